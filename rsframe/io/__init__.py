@@ -1,0 +1,1 @@
+"""Any source to a LazyFrame, and results to files."""
