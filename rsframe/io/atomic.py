@@ -1,0 +1,102 @@
+"""Write a file under a temporary name, so that it appears whole or not at all."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import polars as pl
+
+from rsframe.errors import WriteError
+
+PathLike = str | os.PathLike[str]
+
+# The leading dot hides a file in progress from rsframe, Spark and shell globs.
+TEMPORARY_NAME = re.compile(r"\.rsframe-[0-9a-f]{16}\.tmp")
+
+
+@contextmanager
+def replacing(target: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
+    """Yield a temporary path beside `target`, and rename it to `target` on success.
+
+    After any failure, Ctrl-C included, the temporary file is gone and `target` is as it was.
+    Missing folders are made. A `target` that is one of `inputs`, under any name, is refused.
+    """
+    path = output_path(target)
+    refuse_inputs([path], inputs)
+    if path.exists() and not path.is_file():
+        raise WriteError(f"Cannot write {target}: it is not a regular file. Give a file's name.")
+    temporary = temporary_path(path.parent)
+    try:
+        with writing(target):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            temporary.touch()
+            yield temporary
+            flush(temporary)
+            rename(temporary, path)
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
+
+
+@contextmanager
+def writing(target: PathLike) -> Iterator[None]:
+    """Turn a failure of the operating system into a `WriteError` that names `target`."""
+    try:
+        yield
+    except (OSError, pl.exceptions.PolarsError) as error:
+        cause = system_cause(error)
+        if cause is None:
+            raise
+        raise WriteError(f"Cannot write {target}: {cause}.") from error
+
+
+def system_cause(error: BaseException) -> str | None:
+    """The operating system's words for a failure, which Polars passes on only as text."""
+    if code := re.search(r"\(os error (\d+)\)", str(error)):
+        return os.strerror(int(code[1]))
+    return (error.strerror or str(error)) if isinstance(error, OSError) else None
+
+
+def output_path(target: PathLike) -> Path:
+    """The local file that a target means, with links followed so that they survive a rename."""
+    if "://" in os.fspath(target):
+        raise WriteError(f"Cannot write {target}: output goes to a local or mounted path.")
+    return Path(os.path.realpath(Path(target).expanduser()))
+
+
+def refuse_inputs(targets: Iterable[Path], inputs: Iterable[PathLike]) -> None:
+    """Refuse to replace an input, even by way of a link or another spelling."""
+    existing = {identity: target for target in targets if (identity := _identity(target))}
+    for path in inputs if existing else ():
+        if (identity := _identity(path)) in existing:
+            raise WriteError(
+                f"Cannot write {existing[identity]}: it is an input. Choose another name."
+            )
+
+
+def temporary_path(folder: Path) -> Path:
+    """A fresh hidden name in `folder`."""
+    return folder / f".rsframe-{os.urandom(8).hex()}.tmp"
+
+
+def flush(path: Path) -> None:
+    """Put a file on the disk, so that a power cut cannot leave an empty one under a good name."""
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+
+
+def rename(temporary: Path, target: Path) -> None:
+    """Replace `target` in one step, keeping its permissions: a private file stays private."""
+    with suppress(FileNotFoundError):
+        temporary.chmod(target.stat().st_mode)
+    temporary.replace(target)
+
+
+def _identity(path: PathLike) -> tuple[int, int] | None:
+    try:
+        status = Path(path).expanduser().stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino

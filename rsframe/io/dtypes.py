@@ -1,0 +1,47 @@
+"""One dtype for a column that files store in different ways."""
+
+from collections.abc import Collection
+
+import polars as pl
+
+
+def common_dtype(dtypes: Collection[pl.DataType]) -> pl.DataType | None:
+    """The dtype that holds the values of all of `dtypes`, or None if they differ in kind.
+
+    >>> common_dtype([pl.Int8(), pl.UInt8(), pl.Null()])
+    Int16
+    >>> common_dtype([pl.Int8(), pl.String()]) is None
+    True
+    """
+    distinct = list(dict.fromkeys(dtype for dtype in dtypes if dtype != pl.Null))
+    if len(distinct) < 2:
+        return distinct[0] if distinct else pl.Null()
+    kinds = {_kind(dtype) for dtype in distinct}
+    if len(kinds) > 1:
+        return None
+    if kinds == {"text"}:
+        return pl.String()
+    empties = [pl.LazyFrame(schema={"column": dtype}) for dtype in distinct]
+    try:
+        return pl.concat(empties, how="vertical_relaxed").collect_schema()["column"]
+    except pl.exceptions.PolarsError:
+        return None
+
+
+def converted(column: pl.Expr, held: pl.DataType, wanted: pl.DataType) -> pl.Expr:
+    """A column in the common dtype, which is text where the files differ in kind."""
+    if held == wanted:
+        return column
+    if wanted == pl.String and held.is_nested():
+        as_json = pl.struct(value=column).struct.json_encode()
+        bare = as_json.str.strip_prefix('{"value":').str.strip_suffix("}")
+        return pl.when(column.is_not_null()).then(bare)
+    if wanted == pl.String and held == pl.Duration:
+        return column.dt.to_string()
+    return column.cast(wanted)
+
+
+def _kind(dtype: pl.DataType) -> object:
+    if isinstance(dtype, pl.String | pl.Categorical | pl.Enum):
+        return "text"
+    return "number" if dtype.is_numeric() else dtype.base_type()

@@ -1,0 +1,27 @@
+"""Plain words for the failures that Polars and the operating system report."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import polars as pl
+
+from rsframe.errors import ReadError
+from rsframe.io.atomic import system_cause
+
+# Some corrupt pages make Polars panic, and a panic is not an `Exception`.
+READ_FAILURES = (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException)
+
+
+def cause(error: BaseException) -> str:
+    """The first line of a failure, without the query plan that Polars appends."""
+    words = system_cause(error) or str(error).strip() or type(error).__name__
+    return words.splitlines()[0].rstrip(".")
+
+
+@contextmanager
+def reading_file(path: str) -> Iterator[None]:
+    """Blame `path` for any failure of Polars or the operating system."""
+    try:
+        yield
+    except READ_FAILURES as error:
+        raise ReadError(f"Cannot read {path}: {cause(error)}.") from error
