@@ -1,0 +1,1 @@
+"""The passes over the data: surveys, samples and group-bys."""

@@ -1,0 +1,105 @@
+"""The sizes of every class's lower and upper approximation, from rows of keys and classes."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from rsframe.counting.counts import Counts
+from rsframe.counting.universe import CLASS, COUNT
+from rsframe.encoding.packing import unsigned
+from rsframe.measures.rules import RuleCounts
+from rsframe.measures.thresholds import Thresholds
+
+_MASK_BITS = 64
+# Past this many classes, a granule's set of classes is wider than its rows are.
+_MOST_MASKED_CLASSES = 512
+
+
+def over(total: pl.Expr, keys: Sequence[str]) -> pl.Expr:
+    """An aggregate of each row's group. With no keys, all rows are one group."""
+    return total.over(keys) if keys else total
+
+
+def with_sizes(counts: Counts) -> pl.LazyFrame:
+    """The counts, each beside the sizes of its granule, its class and the universe."""
+    support = pl.col(COUNT)
+    return counts.frame.with_columns(
+        matched=over(support.sum(), counts.keys),
+        class_size=support.sum().over(CLASS),
+        total=support.sum(),
+    )
+
+
+RULE = RuleCounts(pl.col(COUNT), pl.col("matched"), pl.col("class_size"), pl.col("total"))
+"""The columns of `with_sizes`."""
+
+
+def class_sizes(counts: Counts) -> pl.LazyFrame:
+    """CLASS and `size`."""
+    return counts.frame.group_by(CLASS).agg(size=pl.col(COUNT).sum())
+
+
+def region_sizes(counts: Counts, thresholds: Thresholds) -> pl.LazyFrame:
+    """CLASS, `lower` and `upper`."""
+    if thresholds.exact and is_maskable(counts):
+        sets = class_sets(counts.frame, counts.keys, len(counts.decision.classes))
+        return regions_of_sets(sets, len(counts.decision.classes))
+    size = RULE.matched
+    return (
+        regions(counts, thresholds)
+        .group_by(CLASS)
+        .agg(lower=(size * pl.col("positive")).sum(), upper=(size * pl.col("possible")).sum())
+    )
+
+
+def regions(counts: Counts, thresholds: Thresholds) -> pl.LazyFrame:
+    """`with_sizes`, and whether the granule is `positive` or at least `possible` for the class."""
+    amounts = RULE.support, RULE.matched, RULE.class_size, RULE.total
+    pure = over(pl.len(), counts.keys) == 1
+    return with_sizes(counts).with_columns(
+        positive=thresholds.positive(*amounts, pure), possible=~thresholds.negative(*amounts)
+    )
+
+
+def is_maskable(counts: Counts) -> bool:
+    """Whether `class_sets` can serve."""
+    classes = counts.decision.attribute.values
+    return classes is not None and 0 < len(classes) <= _MOST_MASKED_CLASSES
+
+
+def class_sets(rows: pl.LazyFrame, keys: Sequence[str], n_classes: int) -> pl.LazyFrame:
+    """The rows in granules that hold exactly each set of classes, with the set as bit masks.
+
+    Pawlak's regions cannot tell such granules apart, so this small frame stands for the whole
+    table. `rows` need not be grouped, and without a COUNT each counts once.
+    """
+    masks = {}
+    for word, first in enumerate(range(0, n_classes, _MASK_BITS)):
+        bits = [1 << (c - first) if 0 <= c - first < _MASK_BITS else 0 for c in range(n_classes)]
+        masks[f"mask{word}"] = pl.lit(pl.Series(bits, dtype=unsigned(max(bits)))).gather(CLASS_CODE)
+    weighted = COUNT in rows.collect_schema()
+    size = pl.col(COUNT).sum() if weighted else pl.len().alias(COUNT)
+    granules = rows.with_columns(**masks).group_by(keys).agg(size, pl.col(*masks).bitwise_or())
+    total = pl.col(COUNT) if weighted else pl.col(COUNT).cast(pl.Int64)
+    return granules.group_by(*masks).agg(total.sum())
+
+
+CLASS_CODE = pl.col(CLASS)
+
+
+def regions_of_sets(sets: pl.LazyFrame, n_classes: int) -> pl.LazyFrame:
+    """CLASS, `lower` and `upper`, from `class_sets`."""
+    size = pl.col(COUNT)
+    pure = pl.sum_horizontal(pl.exclude(COUNT).bitwise_count_ones()) == 1
+    sums = []
+    for label in range(n_classes):
+        word, bit = divmod(label, _MASK_BITS)
+        held = size * ((pl.col(f"mask{word}") & (1 << bit)) > 0)
+        sums.append(pl.struct(lower=(held * pl.col("pure")).sum(), upper=held.sum()))
+    return (
+        sets.with_columns(pure=pure)
+        .select(regions=pl.concat_list(sums))
+        .explode("regions")
+        .unnest("regions")
+        .with_columns(pl.row_index(CLASS).cast(unsigned(n_classes + 1)))
+    )

@@ -1,0 +1,1 @@
+"""Values to integer codes and packed keys, and back."""

@@ -1,0 +1,135 @@
+"""A column's values or bins, numbered."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import polars as pl
+
+from rsframe.encoding.matching import comparable, equal_in, is_text, require_match
+from rsframe.encoding.packing import narrowed, unsigned
+from rsframe.measures.columns import nan_as_null
+
+
+@dataclass(frozen=True, eq=False)
+class Attribute:
+    """A condition or decision, with the code that each of its values gets.
+
+    Code i stands for `values[i]`, and code `size` for null, NaN and any value not listed. The
+    list may hold values that never occur. With `cuts`, it holds the labels of the bins. Where
+    `values` is None the attribute is raw: its values are too many to list, and are their own codes.
+
+    Examples
+    --------
+    >>> age = Attribute.binned("age", pl.Series([30, 60]))
+    >>> code = age.code(pl.col("age"), pl.Int64())
+    >>> pl.DataFrame({"age": [30, None]}).select(code=code, bin=age.decode(code)).rows()
+    [(1, '[30, 60)'), (3, None)]
+    """
+
+    name: str
+    values: pl.Series | None = None
+    cuts: pl.Series | None = None
+
+    @classmethod
+    def binned(cls, name: str, cuts: pl.Series) -> Attribute:
+        """Left-closed bins between ascending cuts."""
+        labels = [interval(*ends) for ends in pairwise([None, *spelled(cuts), None])]
+        return cls(name, pl.Series(labels, dtype=pl.Enum(labels)), cuts)
+
+    @classmethod
+    def listed(cls, name: str, values: pl.Series) -> Attribute:
+        """The given distinct values, in order. Text comes back as an Enum, which is cheap."""
+        if is_text(values.dtype) and values.dtype != pl.Enum:
+            values = values.cast(pl.String).cast(pl.Enum(values.cast(pl.String)))
+        return cls(name, values)
+
+    @property
+    def listing(self) -> pl.Series:
+        """The values of an attribute that is not raw."""
+        assert self.values is not None
+        return self.values
+
+    @property
+    def size(self) -> int:
+        """The number of values, which is also the code of null."""
+        return len(self.listing)
+
+    @property
+    def radix(self) -> int | None:
+        """The number of codes, or None for a raw attribute."""
+        return None if self.values is None else self.size + 1
+
+    @property
+    def dtype(self) -> pl.DataType:
+        """The dtype of the column that was fitted, with all text as String."""
+        dtype = (self.listing if self.cuts is None else self.cuts).dtype
+        return pl.String() if is_text(dtype) else dtype
+
+    def code(self, values: pl.Expr, found: pl.DataType) -> pl.Expr:
+        """The codes of a column whose dtype is `found`."""
+        if self.values is None:
+            return nan_as_null(values, found)
+        dtype = unsigned(self.size + 1)
+        if self.size:
+            require_match(self.name, found, self.dtype)
+        if not self.size or found == pl.Null:
+            return values.is_null().cast(dtype) * 0 + self.size
+        # min_horizontal skips nulls, so it guards against those and strays in one step.
+        return narrowed(
+            pl.min_horizontal(self._position(values, found), pl.lit(self.size, dtype)), dtype
+        )
+
+    def decode(self, code: pl.Expr) -> pl.Expr:
+        """The values or bin labels that codes stand for, under the attribute's name."""
+        if self.values is not None:
+            code = pl.lit(self.values.extend_constant(None, 1)).gather(code)
+        return code.alias(self.name)
+
+    def _position(self, values: pl.Expr, found: pl.DataType) -> pl.Expr:
+        """A value's place in the list. Null, or a place past the end, if it has none."""
+        if self.cuts is not None:
+            numbers, cuts = comparable(nan_as_null(values, found), found, self.cuts)
+            # Polars marks this call experimental.
+            return numbers.bin_intervals(cuts, labels=False)
+        if is_text(found):
+            return values.cast(self._enum, strict=False).to_physical()
+        values = equal_in(values, found, self.dtype)
+        if self._start is not None:
+            # Values below the start wrap round to places far past the end.
+            offset = values.cast(pl.Int64, strict=False)
+            return (offset - self._start if self._start else offset).reinterpret(signed=False)
+        places = pl.int_range(self.size, dtype=pl.UInt32, eager=True)
+        return values.replace_strict(self.listing, places, default=None)
+
+    @cached_property
+    def _enum(self) -> pl.Enum:
+        return pl.Enum(self.listing.cast(pl.String))
+
+    @cached_property
+    def _start(self) -> int | None:
+        """The first value, if the values are a run of whole numbers that subtraction can code."""
+        if not (self.dtype.is_integer() or self.dtype == pl.Boolean):
+            return None
+        first, last = int(self.listing[0]), int(self.listing[-1])
+        is_run = last - first + 1 == self.size and first >= -(2**63) and last < 2**63
+        return first if is_run else None
+
+
+def spelled(values: pl.Series) -> list[str]:
+    """Values as text that loses nothing, so that two different cuts never read alike."""
+    if values.dtype == pl.Duration:
+        return values.dt.to_string("polars").to_list()
+    if values.dtype.is_temporal():
+        patterns = {pl.Date: "%F", pl.Time: "%T%.f", pl.Datetime: "%F %T%.f"}
+        zone = "%:z" if getattr(values.dtype, "time_zone", None) else ""
+        return values.dt.to_string(patterns[values.dtype.base_type()] + zone).to_list()  # type: ignore[index]
+    texts = values.cast(pl.String)
+    return (texts.str.strip_suffix(".0") if values.dtype.is_float() else texts).to_list()
+
+
+def interval(low: str | None, high: str | None) -> str:
+    """The label of a left-closed bin, where None is an open end."""
+    return f"{'(-inf' if low is None else '[' + low}, {'inf' if high is None else high})"

@@ -1,0 +1,1 @@
+"""The formulas of rough-set theory, each as one function of counts."""

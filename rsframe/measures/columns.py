@@ -1,0 +1,71 @@
+"""The policies for names, missing values and weights, as expressions that every way in shares."""
+
+from collections.abc import Callable, Collection, Sequence
+
+import polars as pl
+import polars.selectors as cs
+
+from rsframe.errors import ColumnError
+
+Typed = tuple[pl.Expr, pl.DataType]
+
+
+def column(name: str) -> pl.Expr:
+    """The column of exactly this name, even one that `pl.col` would read as a pattern."""
+    return cs.by_name(name).as_expr() if name.startswith(("^", "*")) else pl.col(name)
+
+
+def free_name(name: str, taken: Collection[str]) -> str:
+    """The name for a result column, which yields to the user's columns."""
+    while name in taken:
+        name += "_rough"
+    return name
+
+
+def with_dtypes(exprs: Sequence[pl.Expr], build: Callable[[list[Typed]], pl.Expr]) -> pl.Expr:
+    """Build an expression once Polars knows the dtypes. The call is marked unstable there."""
+    return pl.pipe_with_dtype(exprs, build)
+
+
+def fields(struct: pl.Expr, dtype: pl.Struct) -> list[Typed]:
+    """A struct's fields, reached by position because `struct.field` reads patterns."""
+    numbered = struct.struct.rename_fields([str(at) for at in range(len(dtype.fields))])
+    return [
+        (numbered.struct.field(str(at)), _instance(field.dtype))
+        for at, field in enumerate(dtype.fields)
+    ]
+
+
+def nan_as_null(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """The values with one spelling of missing."""
+    return values.fill_nan(None) if dtype.is_float() else values
+
+
+def is_missing(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """Null or NaN. A struct, as a decision of several columns, is missing if any field is."""
+    if isinstance(dtype, pl.Struct):
+        return pl.any_horizontal(is_missing(*field) for field in fields(values, dtype))
+    return nan_as_null(values, dtype).is_null()
+
+
+def as_weight(weight: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """Weights in 64 bits: integers stay exact, and the rest become floats."""
+    if not (dtype.is_numeric() or dtype in (pl.Boolean, pl.Null)):
+        raise ColumnError(f"A weight must be a number, but the weight column is {dtype}.")
+    return weight.cast(pl.Float64 if dtype.is_float() or dtype.is_decimal() else pl.Int64)
+
+
+def is_bad_weight(weight: pl.Expr) -> pl.Expr:
+    """Negative, null, NaN or infinite."""
+    return ~((weight >= 0) & weight.is_finite()).fill_null(False)
+
+
+def guarded_weight(weight: pl.Expr) -> pl.Expr:
+    """Weights that stop the query if one is bad, for plans that run after rsframe has returned."""
+    # A cast that fails is the one native way to raise, and its error quotes the column's name.
+    complaint = "a weight is negative, null or infinite; weights must be finite and at least 0"
+    return weight + (-is_bad_weight(weight).cast(pl.Int8)).alias(complaint).cast(pl.UInt8)
+
+
+def _instance(dtype: pl.DataType | pl.datatypes.DataTypeClass) -> pl.DataType:
+    return dtype if isinstance(dtype, pl.DataType) else dtype()  # type: ignore[no-any-return]

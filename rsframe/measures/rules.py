@@ -1,0 +1,85 @@
+"""The measures of a rule "if granule then class"."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import polars as pl
+
+from rsframe.errors import require_choice
+
+BASIC_MEASURES = ("support", "strength", "certainty", "coverage")
+CONFIRMATION_MEASURES = ("d", "r", "l", "f", "s", "b")
+FURTHER_MEASURES = ("lift", *CONFIRMATION_MEASURES)
+
+
+def share(part: pl.Expr, whole: pl.Expr) -> pl.Expr:
+    """A part of a whole, or null where there is no whole."""
+    # Polars divides by a scalar through its reciprocal, which can make 49/49 less than 1.
+    # Taking the divisor row by row keeps the quotient correctly rounded.
+    return part / pl.when(part.is_not_null() & (whole > 0)).then(whole)
+
+
+@dataclass(frozen=True, eq=False)
+class RuleCounts:
+    """The four counts behind every measure, with E for the conditions and H for the class."""
+
+    support: pl.Expr
+    matched: pl.Expr
+    class_size: pl.Expr
+    total: pl.Expr
+
+    @property
+    def strength(self) -> pl.Expr:
+        """P(E, H)"""
+        return share(self.support, self.total)
+
+    @property
+    def certainty(self) -> pl.Expr:
+        """P(H | E), which is also the membership of the granule's rows in the class."""
+        return share(self.support, self.matched)
+
+    @property
+    def coverage(self) -> pl.Expr:
+        """P(E | H)"""
+        return share(self.support, self.class_size)
+
+    @property
+    def frequency(self) -> pl.Expr:
+        """P(H)"""
+        return share(self.class_size, self.total)
+
+    @property
+    def lift(self) -> pl.Expr:
+        """P(H | E) / P(H)"""
+        as_float = pl.lit(1.0, pl.Float64)
+        return share(
+            self.support * as_float * self.total, self.matched * as_float * self.class_size
+        )
+
+    def measure(self, name: str) -> pl.Expr:
+        """A measure by its column name. One that divides by an empty set of rows is null."""
+        false_alarms = share(self.matched - self.support, self.total - self.class_size)  # P(E|¬H)
+        elsewhere = share(self.class_size - self.support, self.total - self.matched)  # P(H|¬E)
+        return {
+            "support": self.support,
+            "strength": self.strength,
+            "certainty": self.certainty,
+            "coverage": self.coverage,
+            "lift": self.lift,
+            "d": self.certainty - self.frequency,
+            "r": self.lift.log(),
+            "l": (self.coverage / false_alarms).log(),
+            "f": (self.coverage - false_alarms) / (self.coverage + false_alarms),
+            "s": self.certainty - elsewhere,
+            "b": self.strength - self.frequency * share(self.matched, self.total),
+        }[name].alias(name)
+
+
+def measure_names(measures: str | Iterable[str] | None) -> list[str]:
+    """The measure columns for a `measures=` argument: the basic four, then those asked for."""
+    shorthands = {"all": FURTHER_MEASURES, "confirmation": CONFIRMATION_MEASURES}
+    names = list(BASIC_MEASURES)
+    for name in [measures] if isinstance(measures, str) else measures or []:
+        require_choice("measures", name, [*BASIC_MEASURES, *FURTHER_MEASURES, *shorthands])
+        names += shorthands.get(name, [name])
+    return list(dict.fromkeys(names))
