@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -50,6 +51,20 @@ def writing(target: PathLike) -> Iterator[None]:
         if cause is None:
             raise
         raise WriteError(f"Cannot write {target}: {cause}.") from error
+
+
+def sink(frame: pl.LazyFrame, path: Path, footer: dict[str, str]) -> None:
+    """Stream a frame into a Parquet file, with entries in its footer."""
+    # Given a name, a query that outlives Ctrl-C could make the file again after its removal.
+    with path.open("wb") as file:
+        try:
+            # Snappy takes little over half the time of zstd, for files a few percent larger.
+            frame.sink_parquet(file, compression="snappy", metadata=footer)
+        except KeyboardInterrupt:
+            # Polars raises this, and then so does Python at its next call. Take the second one
+            # here, or it would land in the code that cleans up.
+            time.sleep(0)
+            raise
 
 
 def system_cause(error: BaseException) -> str | None:

@@ -49,6 +49,11 @@ def is_url(path: str) -> bool:
     return "://" in path
 
 
+def without_query(path: str) -> str:
+    """A path without the query of a signed URL, which is no part of its name, and a secret."""
+    return path.partition("?")[0] if path.startswith(("http://", "https://")) else path
+
+
 def is_hidden(name: str) -> bool:
     """Spark's rule for names that are not data, and Excel's lock files."""
     return name.startswith((".", "~$")) or (name.startswith("_") and "=" not in name)
@@ -73,7 +78,7 @@ def list_files(location: str, storage_options: dict[str, Any] | None) -> list[Li
 def data_stem(name: str) -> str:
     """A file's name without the suffixes that tell its format."""
     bare = _COMPRESSION.sub("", name)
-    return bare.removesuffix(Path(bare).suffix) if _named_format(name) else name
+    return bare.removesuffix(Path(bare).suffix) if named_format(name) else name
 
 
 def _local(location: str) -> list[Listed]:
@@ -86,7 +91,7 @@ def _local(location: str) -> list[Listed]:
     root, pattern = _split_glob(Path(location).expanduser().as_posix())
     base = Path(os.path.normpath(Path(root).absolute()))
     asks_for_hidden = any(map(is_hidden, pattern.split("/")))
-    found = set()
+    found: set[Path] = set()
     for match in glob.iglob(pattern, root_dir=base, recursive=True):  # noqa: PTH207
         if asks_for_hidden or not any(map(is_hidden, Path(match).parts)):
             found.update(_walk(base / match) if (base / match).is_dir() else [base / match])
@@ -121,10 +126,11 @@ def _walk(folder: Path) -> Iterator[Path]:
 
 
 def _is_note(path: Path) -> bool:
-    return _NOTES.search(path.name) is not None and _named_format(path.name) in (None, "text")
+    return _NOTES.search(path.name) is not None and named_format(path.name) in (None, "text")
 
 
-def _named_format(name: str) -> Format | None:
+def named_format(name: str) -> Format | None:
+    """The format that a name's suffix stands for."""
     return _FORMATS.get(Path(_COMPRESSION.sub("", name.lower())).suffix)
 
 
@@ -133,7 +139,7 @@ def _format(path: Path) -> Format:
         if path.exists() and not path.is_file():
             raise ReadError(f"Cannot read {path}: it is not a regular file. Save it to one first.")
         with path.open("rb") as file:
-            found = _named_format(path.name) or _MAGIC.get(file.read(4))
+            found = named_format(path.name) or _MAGIC.get(file.read(4))
     if found is None:
         raise ReadError(
             f"Cannot tell the format of {path}. Give it one of the suffixes "
@@ -150,8 +156,8 @@ def _split_glob(pattern: str) -> tuple[str, str]:
 
 
 def _remote(url: str, storage_options: dict[str, Any] | None) -> list[Listed]:
-    address = url.partition("?")[0] if url.startswith("http") else url
-    named = _named_format(address)
+    address = without_query(url)
+    named = named_format(address)
     if named and (url.startswith("http") or not _WILDCARD.search(url)):
         if named == "text":
             raise ReadError(f"Cannot read {url}: CSV and Excel files must be local. Download it.")

@@ -1,10 +1,13 @@
 """Data files, and the plan that reads several of them as one table."""
 
 import glob
+import pickle
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import accumulate, groupby, pairwise
-from typing import Any
+from pathlib import Path
+from typing import Any, cast
 
 import polars as pl
 import polars.selectors as cs
@@ -12,9 +15,9 @@ import polars.selectors as cs
 from rsframe.errors import ColumnError
 from rsframe.io.dtypes import common_dtype, converted
 from rsframe.io.faults import reading_file
-from rsframe.io.listing import Format, Listed, is_url
+from rsframe.io.listing import Format, Listed, is_url, without_query
 from rsframe.io.partitions import Partition, parsed, partition_of, table_root
-from rsframe.io.text import TextOptions, text_columns
+from rsframe.io.text import TextOptions, scan_text, text_columns
 
 Schema = dict[str, pl.DataType]
 Storage = dict[str, Any] | None
@@ -28,25 +31,73 @@ class Part:
     format: Format
     root: str
     """The folder that holds the table, above any partition folders."""
+    origin: str
+    """The folder that the user's path or glob starts from: `root`, or a partition in it."""
     partition: Partition
     schema: Schema
     """The stored columns. For a text file the dtypes stay Null until a job says what it needs."""
     rows: range | None = None
+    text: pl.LazyFrame | None = field(default=None, compare=False)
+    """The scan of a text file, kept because planning one takes a pass over the file."""
 
     @property
     def columns(self) -> list[str]:
         return list({**self.schema, **self.partition})
 
+    def __getstate__(self) -> dict[str, Any]:
+        try:
+            pickle.dumps(self.text)
+        except pl.exceptions.ComputeError:
+            # The scan reads a scratch copy that only this process has open, so its rows travel.
+            return vars(self) | {"text": cast(pl.LazyFrame, self.text).collect().lazy()}
+        return vars(self)
+
 
 def open_part(file: Listed, text: TextOptions, storage: Storage) -> Part:
     """Read a file's columns."""
     root = table_root(file.root)
-    partition = partition_of(file.path[len(root) :].partition("?" if is_url(root) else "\0")[0])
-    part = Part(file.path, file.format, root, partition, {})
+    partition = partition_of(without_query(file.path)[len(root) :])
+    part = Part(file.path, file.format, root, file.root, partition, {})
     with reading_file(file.path):
         if file.format == "text":
             return replace(part, schema=dict.fromkeys(text_columns(file.path, text), pl.Null()))
         return replace(part, schema=dict(scan_stored([part], storage).collect_schema()))
+
+
+def respelled(parts: Sequence[Part]) -> tuple[Part, ...]:
+    """Give headers that differ only in letter case one spelling, unless one file has both."""
+    spellings: dict[str, str] = {}
+    twins = set()
+    for part in parts:
+        if part.format == "text":
+            folded = Counter(name.casefold() for name in part.schema)
+            twins |= {name for name, count in folded.items() if count > 1}
+            spellings = {name.casefold(): name for name in part.schema} | spellings
+
+    def spelled(name: str) -> str:
+        return name if name.casefold() in twins else spellings[name.casefold()]
+
+    return tuple(
+        replace(part, schema={spelled(name): dtype for name, dtype in part.schema.items()})
+        if part.format == "text"
+        else part
+        for part in parts
+    )
+
+
+def with_text_scans(
+    parts: Sequence[Part], options: TextOptions, expect: Mapping[str, pl.DataType | None] | None
+) -> tuple[Part, ...]:
+    """The parts, with dtypes for the text files among them that are chosen over all of those."""
+    paths = [part.path for part in parts if part.format == "text"]
+    scans = iter(scan_text(paths, options, expect) if paths else ())
+
+    def scanned(part: Part) -> Part:
+        frame = next(scans)
+        names = zip(frame.collect_schema(), part.schema, strict=True)
+        return replace(part, text=frame.rename({old: new for old, new in names if old != new}))
+
+    return tuple(scanned(part) if part.format == "text" else part for part in parts)
 
 
 def scan_stored(
@@ -96,18 +147,16 @@ class Run:
         return present.select(cs.by_name(schema))
 
 
-def plan_runs(
-    parts: Sequence[Part], texts: Mapping[str, pl.LazyFrame], keys: Schema, storage: Storage
-) -> list[Run]:
+def plan_runs(parts: Sequence[Part], keys: Schema, storage: Storage) -> list[Run]:
     """Scan parts in order, in as few scans as their schemas allow, with their partition columns.
 
-    `texts` has the scan of each text file, and `keys` the dtype of each partition column.
+    `keys` has the dtype of each partition column.
     """
 
     def likeness(part: Part) -> tuple[object, ...]:
         alone = part.format == "text" or part.rows is not None
         folders = list(part.partition) if _polars_reads_keys(part, keys) else part.partition
-        return part.format, list(part.schema.items()), folders, alone and part
+        return part.format, list(part.schema.items()), folders, alone and object()
 
     runs = []
     for _, group in groupby(parts, likeness):
@@ -119,10 +168,7 @@ def plan_runs(
             if _polars_reads_keys(first, keys):
                 frame = scan_stored(alike, storage, added)
             else:
-                if first.format == "text":
-                    frame = pl.concat(texts[part.path] for part in alike)
-                else:
-                    frame = scan_stored(alike, storage)
+                frame = scan_stored(alike, storage) if first.text is None else first.text
                 for key, dtype in added.items():
                     value = parsed(pl.lit(first.partition[key], pl.String), dtype)
                     frame = frame.with_columns(value.alias(key))
@@ -179,13 +225,25 @@ def _conflict(name: str, runs: Sequence[Run]) -> ColumnError:
 
 def split_part(part: Part, count: int) -> list[Part]:
     """Up to `count` ranges of whole row groups, of about equal size, for a local Parquet file."""
-    if count < 2 or part.format != "parquet" or part.rows is not None or is_url(part.path):
+    sizes = row_groups(part) if count > 1 else None
+    if not sizes:
         return [part]
-    import pyarrow.parquet as pq
-
-    with reading_file(part.path):
-        footer = pq.read_metadata(part.path)
-    sizes = [footer.row_group(group).num_rows for group in range(footer.num_row_groups)]
     starts = [0, *accumulate(sizes)]
     edges = sorted({starts[len(sizes) * piece // count] for piece in range(count + 1)})
-    return [replace(part, rows=range(start, stop)) for start, stop in pairwise(edges)] or [part]
+    if len(edges) < 3:
+        return [part]
+    return [replace(part, rows=range(start, stop)) for start, stop in pairwise(edges)]
+
+
+def row_groups(part: Part) -> list[int] | None:
+    """The rows in each row group, if the part is a whole local Parquet file."""
+    if part.format != "parquet" or part.rows is not None or is_url(part.path):
+        return None
+    import pyarrow.parquet as pq
+
+    with reading_file(part.path), Path(part.path).open("rb") as file:
+        try:
+            footer = pq.read_metadata(file)
+        except (ValueError, NotImplementedError):  # a type that only Polars reads, such as Int128
+            return None
+    return [footer.row_group(group).num_rows for group in range(footer.num_row_groups)]

@@ -18,7 +18,7 @@ from typing import Any
 import polars as pl
 
 from rsframe.errors import ReadError, WriteError
-from rsframe.io.atomic import PathLike, output_path, replacing
+from rsframe.io.atomic import PathLike, output_path, replacing, sink
 from rsframe.io.faults import READ_FAILURES, cause
 
 FORMAT_VERSION = 1
@@ -33,7 +33,7 @@ def write_saved(
     """Save counts and a JSON header. Only an earlier saved file or an empty one is replaced."""
     target = output_path(path)
     with replacing(path) as temporary:
-        if target.exists() and target.stat().st_size and not _is_saved(target):
+        if target.exists() and target.stat().st_size and not is_saved(target):
             raise WriteError(
                 f"Cannot write {path}: it exists and is not a saved rsframe model or table. "
                 "Choose another name, or remove the file first."
@@ -44,8 +44,7 @@ def write_saved(
             "kind": kind,
             "header": header,
         }
-        with temporary.open("wb") as file:
-            counts.lazy().sink_parquet(file, metadata={_FOOTER_KEY: json.dumps(footer)})
+        sink(counts.lazy(), temporary, {_FOOTER_KEY: json.dumps(footer)})
         # The checksum is known only now, and has the same length as the blank that it replaces.
         content = _checksum(temporary, _BLANK_CHECKSUM)
         with temporary.open("r+b") as file:
@@ -88,7 +87,8 @@ def _footer_entry(path: Path) -> str | None:
         return pl.read_parquet_metadata(file).get(_FOOTER_KEY)
 
 
-def _is_saved(path: Path) -> bool:
+def is_saved(path: Path) -> bool:
+    """Whether a file is a saved model or table."""
     try:
         return _footer_entry(path) is not None
     except READ_FAILURES:

@@ -14,8 +14,18 @@ from rsframe.io.atomic import PathLike, system_cause
 from rsframe.io.faults import READ_FAILURES, cause, reading_file
 from rsframe.io.listing import list_files
 from rsframe.io.partitions import hinted_dtype, partition_dtypes
-from rsframe.io.parts import Part, Run, Schema, common_schema, open_part, plan_runs, split_part
-from rsframe.io.text import TextOptions, scan_text
+from rsframe.io.parts import (
+    Part,
+    Run,
+    Schema,
+    common_schema,
+    open_part,
+    plan_runs,
+    respelled,
+    split_part,
+    with_text_scans,
+)
+from rsframe.io.text import TextOptions
 
 Needs: TypeAlias = Mapping[str, pl.DataType | None]
 """The columns that a job uses, each with the dtype that a model knows it by, or None."""
@@ -45,8 +55,12 @@ class Source:
     keys: Schema = field(default_factory=dict)
     """The dtypes of the partition columns."""
     options: ReadOptions = field(default_factory=ReadOptions, repr=False)
+    locations: tuple[str, ...] = ()
+    """The paths and globs as they were given."""
     schema: Schema | None = None
     """In a piece, the dtypes of the whole."""
+    hints: Schema = field(default_factory=dict, repr=False)
+    """In a piece, the hints that `schema` already follows."""
 
     @property
     def partition_columns(self) -> tuple[str, ...]:
@@ -85,11 +99,13 @@ class Source:
         """
         if self.data is not None:
             return [self]
-        schema = self._plan(needs)[1]
+        runs, schema = self._plan(needs)
+        hints = self.hints | _hints(needs)
         cuts = -(-at_least // len(self.parts))
         return [
-            replace(self, parts=(piece,), schema=schema)
-            for part in self.parts
+            replace(self, parts=(piece,), schema=schema, hints=hints)
+            for run in runs
+            for part in run.parts
             for piece in split_part(part, cuts)
         ]
 
@@ -108,10 +124,10 @@ class Source:
             if isinstance(self.data, pl.LazyFrame):
                 raise ReadError(f"Cannot collect the LazyFrame: {cause(error)}.") from error
             message = str(error)
-            for part in sorted(self.parts, key=lambda part: part.path not in message):
-                with reading_file(part.path):
-                    alone = replace(self, parts=(part,)).frame(needs)
-                    alone.sink_batches(lambda _: None, lazy=False)
+            pieces = self.pieces(needs=needs or {}) if self.parts else []
+            for piece in sorted(pieces, key=lambda piece: piece.files[0] not in message):
+                with reading_file(piece.files[0]):
+                    piece.frame().sink_batches(lambda _: None, lazy=False)
             raise
 
     def _plan(self, needs: Needs | None) -> tuple[list[Run], Schema]:
@@ -119,31 +135,23 @@ class Source:
             for part in self.parts:
                 if name not in part.schema and name not in part.partition:
                     raise _missing(name, part.columns, part.path)
-        hints = {name: dtype for name, dtype in (needs or {}).items() if dtype is not None}
+        hints = self.hints | _hints(needs)
+        news = {name: dtype for name, dtype in hints.items() if dtype != self.hints.get(name)}
         keys = {
             key: hinted_dtype(dtype, hints.get(key), {p.partition.get(key) for p in self.parts})
             for key, dtype in self.keys.items()
         }
-        texts = self._scan_texts(needs, hints)
-        runs = plan_runs(self.parts, texts, keys, self.options.get("storage_options"))
-        schema = common_schema(runs, self.columns, {} if self.schema else needs or {})
-        if self.schema:
-            # A piece follows the whole, except where a hint decides how text is read.
-            guided = hints.keys() if texts else hints.keys() & keys.keys()
-            schema = self.schema | {name: schema[name] for name in guided}
-        return runs, schema
-
-    def _scan_texts(self, needs: Needs | None, hints: Schema) -> dict[str, pl.LazyFrame]:
-        parts = [part for part in self.parts if part.format == "text"]
-        if not parts:
-            return {}
-        if self.schema:
-            needs = self.schema | hints
-        expect = needs and {
-            name: dtype for name, dtype in needs.items() if all(name in p.schema for p in parts)
-        }
-        paths = [part.path for part in parts]
-        return dict(zip(paths, scan_text(paths, _text_options(self.options), expect), strict=True))
+        parts = self.parts
+        if self.schema is None or news:
+            expect = needs if self.schema is None else self.schema | news
+            parts = with_text_scans(parts, _text_options(self.options), expect)
+        runs = plan_runs(parts, keys, self.options.get("storage_options"))
+        if self.schema is None:
+            return runs, common_schema(runs, self.columns, needs or {})
+        # A piece follows the whole, except where a new hint decides how text is read.
+        has_text = any(part.format == "text" for part in parts)
+        guided = [name for name in news if has_text or name in keys]
+        return runs, self.schema | common_schema(runs, guided, {})
 
     def _label(self) -> str:
         if len(self.parts) > 1:
@@ -215,14 +223,17 @@ def _open_files(locations: Sequence[PathLike], options: ReadOptions) -> Source:
     if not locations:
         raise ReadError("The list of files is empty.")
     storage, text = options.get("storage_options"), _text_options(options)
-    parts = tuple(
-        open_part(file, text, storage)
-        for location in locations
-        for file in list_files(os.fspath(location), storage)
+    names = tuple(os.fspath(location) for location in locations)
+    parts = respelled(
+        [open_part(file, text, storage) for name in names for file in list_files(name, storage)]
     )
     keys = partition_dtypes((part.partition for part in parts), {part.root for part in parts})
     stored = dict.fromkeys(name for part in parts for name in part.schema)
-    return Source(tuple({**stored, **keys}), None, parts, keys, options)
+    return Source(tuple({**stored, **keys}), None, parts, keys, options, names)
+
+
+def _hints(needs: Needs | None) -> Schema:
+    return {name: dtype for name, dtype in (needs or {}).items() if dtype is not None}
 
 
 def _text_options(options: ReadOptions) -> TextOptions:

@@ -1,0 +1,304 @@
+import pickle
+import threading
+from datetime import date
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs, unquote, urlsplit
+
+import pandas as pd
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from rsframe.errors import ColumnError, DataError, OptionError, ReadError
+from rsframe.io.source import open_source, scan
+
+ROWS = pl.DataFrame({"a": [1, 2, None], "^b.*$": ["x", None, "y"], "*": [0.5, 1.5, 2.5]})
+WRITERS = {
+    ".parquet": pl.DataFrame.write_parquet,
+    ".arrow": pl.DataFrame.write_ipc,
+    ".ndjson": pl.DataFrame.write_ndjson,
+    ".csv": pl.DataFrame.write_csv,
+}
+
+
+def put(path, rows):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    WRITERS.get(path.suffix, pl.DataFrame.write_parquet)(pl.DataFrame(rows), path)
+    return path
+
+
+def read(source, **options):
+    return scan(source, **options).collect().to_dict(as_series=False)
+
+
+@pytest.mark.parametrize("suffix", [*WRITERS, ""])
+def test_every_way_to_name_a_file(tmp_path, monkeypatch, suffix):
+    folder = tmp_path / "odd [1]"
+    file = put(folder / f"rows{suffix}", ROWS)
+    monkeypatch.chdir(folder)
+    for source in (file, str(file), folder, [file], "r*", file.as_uri(), "."):
+        assert_frame_equal(scan(source).collect(), ROWS)
+
+
+def test_frames_and_arrow_can_be_collected_twice():
+    for source in (ROWS, ROWS.lazy(), ROWS.to_arrow(), ROWS.to_arrow().to_reader()):
+        frame = scan(source)
+        assert_frame_equal(frame.collect(), ROWS)
+        assert_frame_equal(frame.collect(), ROWS)
+
+
+def test_pandas_missing_values_are_null():
+    table = pd.DataFrame(
+        {
+            "text": ["x", None],
+            "object": pd.Series(["x", float("nan")], dtype=object),
+            "category": pd.Categorical(["x", None]),
+            "numbered": pd.Categorical([7, None]),
+            0: [1.5, float("nan")],
+        },
+        index=[0, 1],
+    )
+    assert read(table.iloc[[1, 0]]) == {
+        "text": [None, "x"],
+        "object": [None, "x"],
+        "category": [None, "x"],
+        "numbered": [None, 7],
+        "0": [None, 1.5],
+    }
+
+
+def test_bad_sources(tmp_path):
+    (tmp_path / "_SUCCESS").touch()
+    for source in (tmp_path, tmp_path / "*.parquet"):
+        with pytest.raises(ReadError, match="No data files"):
+            scan(source)
+    with pytest.raises(ReadError, match=r"gone\.parquet: No such file"):
+        scan(tmp_path / "gone.parquet")
+    for source in ([], ""):
+        with pytest.raises(ReadError, match="empty"):
+            scan(source)
+    with pytest.raises(DataError, match="Cannot read a int"):
+        scan(3)
+    with pytest.raises(DataError, match="Cannot convert"):
+        scan(pd.DataFrame({"a": [1, "x"]}))
+    with pytest.raises(OptionError, match="'seperator'"):
+        scan(ROWS, seperator=";")
+
+
+def test_a_folder_as_spark_leaves_it(tmp_path):
+    table = tmp_path / "_lake" / "table"
+    put(table / "part-0.snappy.parquet", {"a": [1]})
+    put(table / "part-1.snappy.parquet", {"extra": ["x"], "a": [2]})
+    put(table / "_temporary" / "0" / "part-2.parquet", {"a": [9]})
+    for name in ("_SUCCESS", "_manifest.json", ".part-0.snappy.parquet.crc", "README.txt"):
+        (table / name).write_text("not data")
+    for source in (table, table / "*", table / "**" / "*.parquet"):
+        assert read(source) == {"a": [1, 2], "extra": [None, "x"]}
+
+
+@pytest.mark.parametrize(
+    ("name", "complaint"),
+    [("b.orc", "format of"), ("a.csv", "mixes"), ("_delta_log", "transaction log")],
+)
+def test_a_folder_never_loses_or_doubles_rows_silently(tmp_path, name, complaint):
+    put(tmp_path / "a.parquet", {"a": [1]})
+    (tmp_path / name).write_text("a\n1\n")
+    with pytest.raises(ReadError, match=complaint):
+        scan(tmp_path)
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+@pytest.mark.parametrize("above", ["plain", "a=9/plain"])
+def test_partitions_are_the_same_however_they_are_reached(tmp_path, suffix, above):
+    table = tmp_path / above
+    for shop in ("007", "12", "__HIVE_DEFAULT_PARTITION__", "x%2Fy%20z"):
+        put(
+            table / "year=2024" / "day=2024-01-02" / "open=true" / f"shop={shop}" / f"p{suffix}",
+            {"a": [1]},
+        )
+    whole = scan(table).collect()
+    assert whole["shop"].to_list() == ["007", "12", None, "x/y z"]
+    assert whole.row(0) == (1, 2024, date(2024, 1, 2), True, "007")
+    assert_frame_equal(scan(table / "**" / f"*{suffix}").collect(), whole)
+    one = next(table.rglob("shop=12"))
+    for source in (one, one / "*", one / f"p{suffix}"):
+        assert open_source(source).partition_columns == ("year", "day", "open", "shop")
+        assert_frame_equal(scan(source).collect(), whole[1])
+
+
+def test_a_partition_column_follows_a_model_or_the_file(tmp_path):
+    put(tmp_path / "t" / "month=01" / "shop=7" / "p.parquet", {"a": [1]})
+    frame = open_source(tmp_path / "t").frame({"month": pl.Int8(), "shop": pl.String()})
+    assert frame.collect().row(0) == (1, 1, "7")
+    stored = pl.DataFrame({"k": pl.Series([1, 2], dtype=pl.Int8), "a": [3, 4]})
+    stored.write_parquet(tmp_path / "u", partition_by="k")
+    assert_frame_equal(scan(tmp_path / "u").collect(), stored)
+
+
+def test_like_files_are_one_scan_and_a_filter_skips_partitions(tmp_path):
+    for day in range(3):
+        put(tmp_path / f"day={day}" / "p.parquet", {"a": [day]})
+    frame = scan(tmp_path)
+    assert frame.explain().count("SCAN") == 1
+    (tmp_path / "day=1" / "p.parquet").write_text("never read")
+    assert frame.filter(pl.col("day") == 2).collect().rows() == [(2, 2)]
+
+
+def test_files_may_differ_in_how_they_store_values(tmp_path):
+    kinds = [(pl.Int8, pl.Categorical), (pl.UInt64, pl.Enum(["x"])), (pl.Int32, pl.String)]
+    for at, (number, text) in enumerate(kinds):
+        rows = pl.DataFrame([[2**63 + 1 if at == 1 else -1], ["x"]], {"n": number, "s": text})
+        put(tmp_path / f"{at}.parquet", rows)
+    put(tmp_path / "3.parquet", pl.DataFrame([[None], [None]], {"n": pl.String, "s": pl.Null}))
+    assert open_source(tmp_path).frame({"n": None, "s": None}).collect().to_dict(
+        as_series=False
+    ) == {
+        "n": [-1, 2**63 + 1, -1, None],
+        "s": ["x", "x", "x", None],
+    }
+
+
+def test_only_needed_columns_must_agree(tmp_path):
+    put(tmp_path / "1.parquet", {"a": [1], "odd": [[1, 2]], "rare": [1]})
+    put(tmp_path / "2.parquet", {"a": [2], "odd": [3]})
+    source = open_source(tmp_path)
+    assert source.frame({"a": None}).collect().rows() == [(1, "[1,2]", 1), (2, "3", None)]
+    with pytest.raises(ColumnError, match=r"'rare' in .*2\.parquet"):
+        source.frame({"rare": None})
+    with pytest.raises(ColumnError, match=r"'odd' is Int64 in .*2\.parquet"):
+        source.frame({"odd": None})
+
+
+def test_a_late_json_key_is_kept(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"a": 1}\n' * 500 + '{"a": 1.5, "b": "x"}\n')
+    assert scan(tmp_path).collect().row(-1) == (1.5, "x")
+
+
+def test_find(tmp_path):
+    rows = {"Age": [1], "id": [1], "ID": [2]}
+    source = open_source(put(tmp_path / "a.parquet", rows))
+    assert [source.find("age"), source.find("ID")] == ["Age", "ID"]
+    with pytest.raises(ColumnError, match="'Age', 'id', 'ID'"):
+        source.find("Id")
+    with pytest.raises(ColumnError):
+        open_source(pl.DataFrame(rows)).find("age")
+
+
+def test_reading_blames_the_corrupt_file_and_no_other(tmp_path):
+    for name in "abc":
+        put(tmp_path / f"{name}.parquet", {"a": range(1000)})
+    source = open_source(tmp_path)
+    with pytest.raises(pl.exceptions.InvalidOperationError), source.reading():
+        source.frame().cast(pl.Int8).collect()
+    content = (tmp_path / "b.parquet").read_bytes()
+    (tmp_path / "b.parquet").write_bytes(content[:4] + b"\xff" * 200 + content[204:])
+    with pytest.raises(ReadError, match=r"b\.parquet"), source.reading():
+        source.frame().collect()
+    (tmp_path / "c.parquet").write_bytes(content[:-10])
+    with pytest.raises(ReadError, match=r"c\.parquet"):
+        open_source(tmp_path)
+
+
+@pytest.mark.parametrize(("at_least", "count"), [(1, 2), (6, 4), (100, 11)])
+def test_pieces_add_up_to_the_whole(tmp_path, at_least, count):
+    put(tmp_path / "k=007" / "p.parquet", {"a": [10**12], "b": ["x"]})
+    large = put(tmp_path / "k=12" / "p.parquet", {})
+    pl.DataFrame({"a": range(100)}).cast(pl.Int8).write_parquet(large, row_group_size=10)
+    source = open_source(tmp_path)
+    pieces = pickle.loads(pickle.dumps(source.pieces(at_least)))
+    assert len(pieces) == count
+    assert_frame_equal(pl.concat(p.frame().collect() for p in pieces), source.frame().collect())
+
+
+def test_a_piece_of_text_is_read_as_the_whole_is(tmp_path):
+    (tmp_path / "1.csv").write_text("code,n\n1.50,1\n")
+    (tmp_path / "2.csv").write_text("code,n\nx7,2.5\n")
+    source = open_source(tmp_path)
+    for needs in (None, {"n": pl.Int64()}):
+        frames = [piece.frame(needs).collect() for piece in source.pieces(needs=needs)]
+        assert pl.concat(frames).rows() == [("1.50", 1.0), ("x7", 2.5)]
+
+
+def test_pieces_of_text_travel_with_what_the_other_files_settled(tmp_path):
+    (tmp_path / "1.csv").write_text("Day,city\n01/02/2024,Köln\n", encoding="latin-1")
+    (tmp_path / "2.csv").write_text("DAY,city\n13/02/2024,Bonn\n", encoding="latin-1")
+    pieces = pickle.loads(pickle.dumps(open_source(tmp_path, encoding="latin-1").pieces()))
+    frames = [piece.frame({"Day": None}).collect() for piece in pieces]
+    assert pl.concat(frames).rows() == [(date(2024, 2, 1), "Köln"), (date(2024, 2, 13), "Bonn")]
+
+
+@pytest.fixture
+def bucket(tmp_path):
+    """Options for a server on the loopback address that serves tmp_path as the S3 bucket `b`."""
+
+    class Store(BaseHTTPRequestHandler):
+        def do_GET(self):
+            url = urlsplit(self.path)
+            file = tmp_path / unquote(url.path).removeprefix("/b").lstrip("/")
+            if "list-type" in url.query:
+                self.reply(200, self.listing(parse_qs(url.query).get("prefix", [""])[0]))
+            elif not file.is_file():
+                self.reply(404, b"")
+            elif wanted := self.headers["Range"]:
+                content, (first, last) = file.read_bytes(), wanted.removeprefix("bytes=").split("-")
+                start = int(first) if first else max(0, len(content) - int(last))
+                stop = min(len(content), int(last) + 1) if first and last else len(content)
+                self.reply(206, content[start:stop], f"bytes {start}-{stop - 1}/{len(content)}")
+            else:
+                self.reply(200, file.read_bytes())
+
+        do_HEAD = do_GET
+
+        def listing(self, prefix):
+            files = {f.relative_to(tmp_path).as_posix(): f for f in tmp_path.rglob("*")}
+            entries = "".join(
+                f"<Contents><Key>{key}</Key><Size>{file.stat().st_size}</Size>"
+                "<LastModified>2024-01-01T00:00:00Z</LastModified></Contents>"
+                for key, file in sorted(files.items())
+                if key.startswith(prefix) and file.is_file()
+            )
+            return f"<ListBucketResult>{entries}</ListBucketResult>".encode()
+
+        def reply(self, status, body, span=None):
+            self.send_response(status)
+            self.send_header("Content-Length", str(len(body)))
+            self.send_header("Last-Modified", "Mon, 01 Jan 2024 00:00:00 GMT")
+            self.send_header("ETag", '"0"')
+            if span:
+                self.send_header("Content-Range", span)
+            self.end_headers()
+            if self.command == "GET":
+                self.wfile.write(body)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Store) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield {
+            "aws_endpoint_url": f"http://127.0.0.1:{server.server_port}",
+            "aws_allow_http": "true",
+            "aws_region": "test",
+            "aws_access_key_id": "test",
+            "aws_secret_access_key": "test",
+            "max_retries": 0,
+        }
+        server.shutdown()
+
+
+def test_cloud_urls(tmp_path, bucket):
+    put(tmp_path / "t" / "shop=007" / "p.parquet", {"a": [1, 2]})
+    put(tmp_path / "t" / "shop=12" / "p.parquet", {"a": [3], "b": ["x"]})
+    put(tmp_path / "t" / "_temporary" / "p.parquet", {"a": [9]})
+    put(tmp_path / "spark.parquet" / "p.parquet", {"a": [4]})
+    (tmp_path / "t" / "_manifest.json").write_text("{}")
+    whole = {"a": [1, 2, 3], "b": [None, None, "x"], "shop": ["007", "007", "12"]}
+    for url in ("s3://b/t", "s3://b/t/", "s3://b/t/*/*.parquet"):
+        assert read(url, storage_options=bucket) == whole
+    for url in ("s3://b/t/shop=12", "s3://b/t/shop=12/p.parquet"):
+        frame = open_source(url, storage_options=bucket).frame({"shop": pl.String()})
+        assert frame.collect().rows() == [(3, "x", "12")]
+    assert read("s3://b/spark.parquet/", storage_options=bucket) == {"a": [4]}
+    for url in ("s3://b/gone.parquet", "s3://b/gone"):
+        with pytest.raises(ReadError, match="s3://b/gone"):
+            scan(url, storage_options=bucket)
