@@ -15,6 +15,10 @@ PathLike = str | os.PathLike[str]
 
 # The leading dot hides a file in progress from rsframe, Spark and shell globs.
 TEMPORARY_NAME = re.compile(r"\.rsframe-[0-9a-f]{16}\.tmp")
+# Left to itself, Polars would serve all the slices of a file from one read of the whole.
+SLICES_APART = pl.QueryOptFlags(comm_subplan_elim=False)
+_ROW_GROUP_CELLS = 5_000_000
+_NARROW_COLUMNS = 40
 
 
 @contextmanager
@@ -55,11 +59,20 @@ def writing(target: PathLike) -> Iterator[None]:
 
 def sink(frame: pl.LazyFrame, path: Path, footer: dict[str, str]) -> None:
     """Stream a frame into a Parquet file, with entries in its footer."""
+    # The writer holds several row groups at once, so those of a wide table must be shorter.
+    width = len(frame.collect_schema())
+    rows = max(1024, _ROW_GROUP_CELLS // width) if width > _NARROW_COLUMNS else None
     # Given a name, a query that outlives Ctrl-C could make the file again after its removal.
     with path.open("wb") as file:
         try:
             # Snappy takes little over half the time of zstd, for files a few percent larger.
-            frame.sink_parquet(file, compression="snappy", metadata=footer)
+            frame.sink_parquet(
+                file,
+                compression="snappy",
+                row_group_size=rows,
+                metadata=footer,
+                optimizations=SLICES_APART,
+            )
         except KeyboardInterrupt:
             # Polars raises this, and then so does Python at its next call. Take the second one
             # here, or it would land in the code that cleans up.

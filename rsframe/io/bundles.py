@@ -10,7 +10,7 @@ import polars as pl
 from rsframe.errors import ReadError
 from rsframe.io.faults import reading_file
 from rsframe.io.listing import is_url
-from rsframe.io.parts import row_groups
+from rsframe.io.parts import Part, row_groups
 from rsframe.io.source import Needs, Source
 
 # Below this size, planning a query costs about as much as running it.
@@ -18,6 +18,7 @@ _SMALL_ROWS = 20_000
 # A bundle is held in memory, at some 16 bytes a cell and more for long text.
 _BUNDLE_CELLS = 2_000_000
 _BUNDLE_BYTES = 16 << 20
+_DECODED_CELLS = 16_000_000
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,8 @@ def measure(source: Source, needs: Needs, at_least: int = 1) -> list[Piece]:
 
 
 def joined(pieces: Sequence[Piece]) -> Source:
-    """The source that reads `pieces` one after another."""
-    parts = tuple(part for piece in pieces for part in piece.source.parts)
+    """The source that reads `pieces` one after another, in bounded memory."""
+    parts = tuple(cut for piece in pieces for cut in _digestible(piece))
     return replace(pieces[0].source, parts=parts)
 
 
@@ -71,6 +72,17 @@ def unbundle(frame: pl.DataFrame, pieces: Sequence[Piece]) -> list[pl.DataFrame]
     return [frame.slice(start, piece.rows) for start, piece in zip(starts, pieces, strict=False)]
 
 
+def windows(piece: Piece, count: int, length: int) -> Source:
+    """Evenly spread runs of a Parquet file's rows. Other formats cannot skip, and come whole."""
+    parts = piece.source.parts
+    if not parts or parts[0].format != "parquet" or piece.rows <= 2 * count * length:
+        return joined([piece])
+    rows = parts[0].rows or range(piece.rows)
+    starts = ((2 * at + 1) * piece.rows // (2 * count) - length // 2 for at in range(count))
+    cuts = tuple(replace(parts[0], rows=rows[start : start + length]) for start in starts)
+    return replace(piece.source, parts=cuts)
+
+
 def file_state(path: str) -> tuple[int, int, int] | None:
     """What changes when a local file does. A copy can keep the first two, but not the last."""
     if is_url(path):
@@ -78,6 +90,18 @@ def file_state(path: str) -> tuple[int, int, int] | None:
     with reading_file(path):
         status = Path(path).stat()
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _digestible(piece: Piece) -> Sequence[Part]:
+    """Polars decodes a row group all at once, so huge ones are read in slices."""
+    most = max(1, _DECODED_CELLS // max(1, len(piece.source.columns)))
+    if piece.rows <= most or not piece.source.parts:
+        return piece.source.parts
+    (part,) = piece.source.parts
+    if max(row_groups(replace(part, rows=None)) or [0]) <= most:
+        return [part]
+    rows = part.rows or range(piece.rows)
+    return [replace(part, rows=rows[start : start + most]) for start in range(0, len(rows), most)]
 
 
 def _measured(piece: Source, needs: Needs) -> Piece:

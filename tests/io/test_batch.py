@@ -248,3 +248,12 @@ def test_a_full_disk_or_ctrl_c_leaves_earlier_output_whole(tmp_path, events, nam
     said = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert said.startswith(words)
     assert contents(tmp_path) == before
+
+
+def test_a_huge_row_group_is_read_in_slices(tmp_path, monkeypatch):
+    monkeypatch.setattr(bundles, "_DECODED_CELLS", 30)
+    put(tmp_path / "in.parquet", range(100))
+    batch = plan(tmp_path / "in.parquet", tmp_path / "out.parquet")
+    assert [len(part.rows) for part in bundles.joined(batch.pieces).parts] == [30, 30, 30, 10]
+    batch.run()
+    assert products(tmp_path / "out.parquet") == list(range(0, 200, 2))
