@@ -1,0 +1,83 @@
+"""Rough-set analysis and rough-prior naive Bayes, native to Polars and Arrow."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from rsframe.errors import (
+    ColumnError,
+    DataError,
+    DriftError,
+    LimitError,
+    MissingExtraError,
+    OptionError,
+    ReadError,
+    RsframeError,
+    RsframeWarning,
+    WriteError,
+)
+from rsframe.measures.thresholds import Thresholds
+from rsframe.namespace import rough
+
+if TYPE_CHECKING:
+    from rsframe import datasets
+    from rsframe.analysis.flow import FlowGraph
+    from rsframe.analysis.table import DecisionTable, granulate
+    from rsframe.bayes.fitting import fit
+    from rsframe.bayes.model import Model
+    from rsframe.binning.bins import Bins
+    from rsframe.binning.choice import discretize
+    from rsframe.io.source import scan
+    from rsframe.loading import load
+
+__version__ = "0.1.0"
+
+# These load on first use: NumPy alone takes nearly half as long to import as Polars does.
+_HOMES = {
+    "Bins": "binning.bins",
+    "DecisionTable": "analysis.table",
+    "FlowGraph": "analysis.flow",
+    "Model": "bayes.model",
+    "discretize": "binning.choice",
+    "fit": "bayes.fitting",
+    "granulate": "analysis.table",
+    "load": "loading",
+    "scan": "io.source",
+}
+
+__all__ = [
+    "Bins",
+    "ColumnError",
+    "DataError",
+    "DecisionTable",
+    "DriftError",
+    "FlowGraph",
+    "LimitError",
+    "MissingExtraError",
+    "Model",
+    "OptionError",
+    "ReadError",
+    "RsframeError",
+    "RsframeWarning",
+    "Thresholds",
+    "WriteError",
+    "datasets",
+    "discretize",
+    "fit",
+    "granulate",
+    "load",
+    "rough",
+    "scan",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name in ("datasets", "sklearn"):
+            return import_module(f"rsframe.{name}")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'rsframe' has no attribute {name!r}")
+        return getattr(import_module(f"rsframe.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -95,7 +95,9 @@ class Counts:
     def universe(self) -> Universe:
         """The counts as weighted rows, to count again in another way."""
         bins = [attribute for attribute in self.attributes if attribute.cuts is not None]
-        return universe_of(self.rows(), self.decision.names, self.names, self.free_name(COUNT), bins)
+        return universe_of(
+            self.rows(), self.decision.names, self.names, self.free_name(COUNT), bins
+        )
 
     def listed(self) -> Counts:
         """The same counts with no raw attribute, so that every value has a small code."""
@@ -105,8 +107,11 @@ class Counts:
         universe = self.universe()
         found = list_values(universe, raw, most=None)
         attributes = [found.get(attribute.name, attribute) for attribute in self.attributes]
-        return replace(self, frame=encoded(universe, attributes, self.decision).frame,
-                       attributes=tuple(attributes))
+        return replace(
+            self,
+            frame=encoded(universe, attributes, self.decision).frame,
+            attributes=tuple(attributes),
+        )
 
     def arrays(self) -> CountArrays:
         """The counts in memory, with the codes of `listed()`."""

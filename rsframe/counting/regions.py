@@ -13,6 +13,7 @@ from rsframe.measures.thresholds import Thresholds
 _MASK_BITS = 64
 # Past this many classes, a granule's set of classes is wider than its rows are.
 _MOST_MASKED_CLASSES = 512
+_IS_ONE_CLASS = pl.sum_horizontal(pl.exclude(COUNT).bitwise_count_ones()) == 1
 
 
 def over(total: pl.Expr, keys: Sequence[str]) -> pl.Expr:
@@ -61,6 +62,15 @@ def regions(counts: Counts, thresholds: Thresholds) -> pl.LazyFrame:
     )
 
 
+def determined(counts: Counts, thresholds: Thresholds) -> pl.LazyFrame:
+    """Groups of rows, with their COUNT and whether they are `positive` for some class."""
+    if thresholds.exact and is_maskable(counts):
+        sets = class_sets(counts.frame, counts.keys, len(counts.decision.classes))
+        return sets.select(COUNT, positive=_IS_ONE_CLASS)
+    granules = regions(counts, thresholds).group_by(counts.keys)
+    return granules.agg(pl.col(COUNT).sum(), pl.col("positive").any())
+
+
 def is_maskable(counts: Counts) -> bool:
     """Whether `class_sets` can serve."""
     classes = counts.decision.attribute.values
@@ -76,7 +86,9 @@ def class_sets(rows: pl.LazyFrame, keys: Sequence[str], n_classes: int) -> pl.La
     masks = {}
     for word, first in enumerate(range(0, n_classes, _MASK_BITS)):
         bits = [1 << (c - first) if 0 <= c - first < _MASK_BITS else 0 for c in range(n_classes)]
-        masks[f"mask{word}"] = pl.lit(pl.Series(bits, dtype=unsigned(max(bits)))).gather(CLASS_CODE)
+        masks[f"mask{word}"] = pl.lit(pl.Series(bits, dtype=unsigned(max(bits)))).gather(
+            pl.col(CLASS)
+        )
     weighted = COUNT in rows.collect_schema()
     size = pl.col(COUNT).sum() if weighted else pl.len().alias(COUNT)
     granules = rows.with_columns(**masks).group_by(keys).agg(size, pl.col(*masks).bitwise_or())
@@ -84,20 +96,16 @@ def class_sets(rows: pl.LazyFrame, keys: Sequence[str], n_classes: int) -> pl.La
     return granules.group_by(*masks).agg(total.sum())
 
 
-CLASS_CODE = pl.col(CLASS)
-
-
 def regions_of_sets(sets: pl.LazyFrame, n_classes: int) -> pl.LazyFrame:
     """CLASS, `lower` and `upper`, from `class_sets`."""
     size = pl.col(COUNT)
-    pure = pl.sum_horizontal(pl.exclude(COUNT).bitwise_count_ones()) == 1
     sums = []
     for label in range(n_classes):
         word, bit = divmod(label, _MASK_BITS)
         held = size * ((pl.col(f"mask{word}") & (1 << bit)) > 0)
         sums.append(pl.struct(lower=(held * pl.col("pure")).sum(), upper=held.sum()))
     return (
-        sets.with_columns(pure=pure)
+        sets.with_columns(pure=_IS_ONE_CLASS)
         .select(regions=pl.concat_list(sums))
         .explode("regions")
         .unnest("regions")

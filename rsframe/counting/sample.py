@@ -50,7 +50,9 @@ def take_sample(survey: Survey, names: Sequence[str], rows: int, seed: int) -> S
     return Sample(columns, frame[CLASS].to_numpy().astype(np.intp), weights)
 
 
-def _rows_at(universe: Universe, wanted: list[pl.Expr], positions: pl.Series | None) -> pl.DataFrame:
+def _rows_at(
+    universe: Universe, wanted: list[pl.Expr], positions: pl.Series | None
+) -> pl.DataFrame:
     if positions is None:
         return universe.select(*wanted).collect()
     rows = universe.select(*wanted, pl.row_index("position"))

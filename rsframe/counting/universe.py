@@ -115,7 +115,9 @@ def open_universe(
         tests.append(counts.ne_missing(0))
     conditions = dict(zip(chosen, typed, strict=True))
     belongs = pl.all_horizontal(tests)
-    return Universe(source, needs, frame, conditions, outcome_typed, tuple(decided), counts, belongs)
+    return Universe(
+        source, needs, frame, conditions, outcome_typed, tuple(decided), counts, belongs
+    )
 
 
 def universe_of(

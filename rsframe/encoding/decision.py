@@ -1,11 +1,13 @@
 """The decision's classes, numbered."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import polars as pl
 
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.matching import is_text
+from rsframe.errors import OptionError, listing
 from rsframe.measures.columns import fields
 
 
@@ -33,6 +35,26 @@ class Decision:
         assert isinstance(self.dtype, pl.Struct)
         parts = zip(fields(value, self.dtype), self.names, strict=True)
         return [part.alias(name) for (part, _), name in parts]
+
+    def position(self, target: object) -> int:
+        """The code of a class, given as its value, a tuple of values, or its label."""
+        values = self.frame().rows()
+        if isinstance(target, Mapping):
+            target = tuple(target.get(name) for name in self.names)
+        for known in (values, self.classes.to_list(), self.labels()):
+            if target in known:
+                return known.index(target)
+        raise OptionError(f"{target!r} is not a class. The classes are {listing(self.labels())}.")
+
+    def is_class(self, code: pl.Expr, target: object) -> pl.Expr:
+        """Whether codes stand for the target class, or for any in a list."""
+        if isinstance(target, list):
+            return pl.any_horizontal(pl.lit(False), *(self.is_class(code, each) for each in target))
+        if self.attribute.values is not None:
+            return code == self.position(target)
+        values = target if isinstance(target, tuple) else (target,)
+        pairs = zip(self.columns(code), values, strict=True)
+        return pl.all_horizontal(part == pl.lit(value) for part, value in pairs)
 
     def frame(self) -> pl.DataFrame:
         """The decision columns, with a row for each class."""

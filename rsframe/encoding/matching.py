@@ -40,6 +40,15 @@ def require_match(name: str, found: pl.DataType, wanted: pl.DataType) -> None:
         )
 
 
+def common_dtype(name: str, first: pl.DataType, second: pl.DataType) -> pl.DataType:
+    """The dtype in which two columns of one kind can be put together."""
+    require_match(name, second, first)
+    if first != second and is_text(first) and is_text(second):
+        return pl.String()
+    frames = [pl.DataFrame(schema={"": dtype}) for dtype in (first, second)]
+    return pl.concat(frames, how="vertical_relaxed").dtypes[0]
+
+
 def equal_in(values: pl.Expr, found: pl.DataType, wanted: pl.DataType) -> pl.Expr:
     """Each value in the wanted dtype, or null if that dtype has no equal value."""
     if found == wanted:

@@ -74,7 +74,9 @@ def attribute_from_json(plain: Json) -> Attribute:
     """The inverse of `attribute_to_json`."""
     if "cuts" in plain:
         return Attribute.binned(plain["name"], series_from_json(plain["cuts"]))
-    return Attribute(plain["name"], series_from_json(plain["values"]) if "values" in plain else None)
+    return Attribute(
+        plain["name"], series_from_json(plain["values"]) if "values" in plain else None
+    )
 
 
 def decision_to_json(decision: Decision) -> Json:

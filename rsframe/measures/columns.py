@@ -62,9 +62,9 @@ def is_bad_weight(weight: pl.Expr) -> pl.Expr:
 
 def guarded_weight(weight: pl.Expr) -> pl.Expr:
     """Weights that stop the query if one is bad, for plans that run after rsframe has returned."""
-    # A cast that fails is the one native way to raise, and its error quotes the column's name.
-    complaint = "a weight is negative, null or infinite; weights must be finite and at least 0"
-    return weight + (-is_bad_weight(weight).cast(pl.Int8)).alias(complaint).cast(pl.UInt8)
+    # A cast that fails is the one native way to raise. Its error quotes 30 characters of the value.
+    complaint = pl.when(is_bad_weight(weight)).then(pl.lit("weight: negative, null or inf"))
+    return weight + complaint.cast(pl.UInt8).fill_null(0)
 
 
 def _instance(dtype: pl.DataType | pl.datatypes.DataTypeClass) -> pl.DataType:

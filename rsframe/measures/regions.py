@@ -1,5 +1,7 @@
 """Measures of a set's lower and upper approximations, and the class priors that they give."""
 
+from collections.abc import Callable
+
 import polars as pl
 
 from rsframe.measures.rules import share
@@ -12,19 +14,24 @@ def accuracy(lower: pl.Expr, upper: pl.Expr) -> pl.Expr:
     return share(lower, upper)
 
 
-def prior_mass(
-    kind: str, size: pl.Expr, lower: pl.Expr, upper: pl.Expr, total: pl.Expr
+def prior(
+    kind: str,
+    size: pl.Expr,
+    lower: pl.Expr,
+    upper: pl.Expr,
+    sum_over_classes: Callable[[pl.Expr], pl.Expr] = pl.Expr.sum,
 ) -> pl.Expr:
-    """A class's prior of one of the `PRIOR_KINDS`, before it is normalised."""
-    quality = accuracy(lower, upper)
+    """A class's prior of one of the `PRIOR_KINDS`. `rough` is null if every mass is 0."""
+    total = sum_over_classes(size)
+    # Under thresholds an upper region can be empty, and such a class has no rough mass.
+    quality = accuracy(lower, upper).fill_null(0)
     frequency = share(size, total)
-    rough = share(lower + (upper - lower) * quality, total)
+    rough_mass = share(lower + (upper - lower) * quality, total)
     # Written as a step from the frequency, so that equal masses blend to exactly that mass.
-    blended = frequency + quality * (rough - frequency)
-    return {"frequency": frequency, "rough_mass": rough, "rough": rough, "blended": blended}[kind]
-
-
-def prior(kind: str, size: pl.Expr, lower: pl.Expr, upper: pl.Expr) -> pl.Expr:
-    """A prior from columns with one row for each class. `rough` is null if every mass is 0."""
-    mass = prior_mass(kind, size, lower, upper, size.sum())
-    return mass if kind in ("frequency", "rough_mass") else share(mass, mass.sum())
+    blended_mass = frequency + quality * (rough_mass - frequency)
+    return {
+        "frequency": frequency,
+        "rough_mass": rough_mass,
+        "rough": share(rough_mass, sum_over_classes(rough_mass)),
+        "blended": share(blended_mass, sum_over_classes(blended_mass)),
+    }[kind]

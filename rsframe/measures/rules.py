@@ -56,6 +56,10 @@ class RuleCounts:
             self.support * as_float * self.total, self.matched * as_float * self.class_size
         )
 
+    def inverse(self) -> "RuleCounts":
+        """The counts of the rule "if class then granule"."""
+        return RuleCounts(self.support, self.class_size, self.matched, self.total)
+
     def measure(self, name: str) -> pl.Expr:
         """A measure by its column name. One that divides by an empty set of rows is null."""
         false_alarms = share(self.matched - self.support, self.total - self.class_size)  # P(E|¬H)

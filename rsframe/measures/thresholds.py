@@ -128,7 +128,7 @@ class Thresholds:
             rest = total - class_size
             alpha = class_size / (class_size + rest / self.factor)
             beta = class_size / (class_size + rest * self.factor)
-        return inside >= size * (alpha * (1 - _SLACK)), inside <= size * (beta * (1 + _SLACK))
+        return reaches(inside, size * alpha), reaches(size * beta, inside)
 
 
 PAWLAK = Thresholds()
@@ -147,6 +147,11 @@ def as_thresholds(thresholds: ThresholdsLike) -> Thresholds:
     raise OptionError(
         f"thresholds is a pair (alpha, beta) or an rs.Thresholds, not {thresholds!r}."
     )
+
+
+def reaches(amount: Amount, least: Amount) -> Amount:
+    """`amount >= least`, where a tie stays a tie however the two were rounded."""
+    return amount >= least * (1 - _SLACK)
 
 
 def _decimal(number: float) -> Fraction:

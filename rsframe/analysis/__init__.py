@@ -1,0 +1,1 @@
+"""What follows from the counts: regions, rules, flow graphs, reducts and algorithms."""

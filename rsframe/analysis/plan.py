@@ -1,0 +1,40 @@
+"""Counts as a pure query plan, made from a LazyFrame's schema alone."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from rsframe.binning.choice import Discretize, choose_binning
+from rsframe.counting.counts import Counts, count
+from rsframe.counting.survey import known_attribute
+from rsframe.counting.universe import Columns, open_universe
+from rsframe.encoding.attribute import Attribute
+from rsframe.encoding.decision import Decision
+from rsframe.errors import OptionError
+from rsframe.io.source import open_source
+from rsframe.measures.columns import guarded_weight
+
+
+def planned_counts(
+    frame: pl.LazyFrame,
+    decision: Columns,
+    by: Columns | None,
+    *,
+    weight: str | pl.Expr | None,
+    missing: str,
+    discretize: Discretize,
+) -> Counts:
+    """Counts that read nothing until collected. Only bins, Enums and Booleans can be packed."""
+    universe = open_universe(open_source(frame), decision, by, weight=weight, missing=missing)
+    binning = choose_binning(universe, discretize)
+    if binning.method is not None:
+        raise OptionError(
+            "A lazy plan cannot learn cuts. Fit them with rs.discretize and pass the bins, or use "
+            "rs.granulate."
+        )
+    if universe.weight is not None:
+        universe = replace(universe, weight=guarded_weight(universe.weight))
+    attributes = {name: known_attribute(universe, name) for name in universe.conditions}
+    names = universe.decision_names
+    classes = Decision(names, universe.decision[1], Attribute(names[0]))
+    return count(universe, list((attributes | binning.given).values()), classes)

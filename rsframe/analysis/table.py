@@ -1,0 +1,220 @@
+"""The decision table: counted once, and then asked anything."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Unpack, overload
+
+import polars as pl
+
+from rsframe.analysis import approximations, rules
+from rsframe.analysis.flow import FlowGraph, flow_graph
+from rsframe.analysis.merging import counts_from_saved, merged, saved_header
+from rsframe.analysis.rules import RuleOptions
+from rsframe.binning.bins import Bins
+from rsframe.binning.choice import Discretize, choose_binning
+from rsframe.counting.counts import Counts, count
+from rsframe.counting.survey import take_survey
+from rsframe.counting.universe import COUNT, Columns, open_universe, resolve
+from rsframe.display.document import Block, Displayed
+from rsframe.display.text import counted, number
+from rsframe.errors import listing
+from rsframe.io.atomic import PathLike
+from rsframe.io.saved import write_saved
+from rsframe.io.source import ReadOptions, SourceLike, open_source
+from rsframe.measures.thresholds import PAWLAK, ThresholdsLike, as_thresholds
+
+# Above this share of lone rows, γ says more about the granules' size than about the decision.
+_MOSTLY_ALONE = 0.5
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DecisionTable(Displayed):
+    """How many rows of each class fall in each granule. Make one with `granulate`.
+
+    No method reads the source again.
+    """
+
+    counts: Counts
+    missing: str = "value"
+
+    @property
+    def attributes(self) -> list[str]:
+        """The names of the conditions."""
+        return self.counts.names
+
+    @property
+    def decision(self) -> list[str]:
+        """The names of the decision columns."""
+        return list(self.counts.decision.names)
+
+    @property
+    def bins(self) -> Bins:
+        """The cuts in use. Pass them as `discretize=` to count more rows that can be added."""
+        return Bins.among(self.counts.attributes)
+
+    def granules(self) -> pl.DataFrame:
+        """A row for each granule: its conditions, `size`, and whether it is `consistent`."""
+        return rules.granules(self.counts).collect()
+
+    @overload
+    def rules(
+        self, *, inverse: bool = ..., lazy: Literal[False] = ..., **options: Unpack[RuleOptions]
+    ) -> pl.DataFrame: ...
+    @overload
+    def rules(
+        self, *, inverse: bool = ..., lazy: Literal[True], **options: Unpack[RuleOptions]
+    ) -> pl.LazyFrame: ...
+    def rules(
+        self, *, inverse: bool = False, lazy: bool = False, **options: Unpack[RuleOptions]
+    ) -> pl.DataFrame | pl.LazyFrame:
+        """A rule for each class in each granule, ordered by conditions and then decision.
+
+        The columns are the conditions, the decision, `support`, `strength`, `certainty` and
+        `coverage`. Filters choose among the rules and change no measure.
+
+        Parameters
+        ----------
+        target
+            Only the rules for this class.
+        min_support, min_certainty, min_coverage, min_lift
+            Only the rules that reach these.
+        measures
+            Further columns: "lift", any of the confirmation measures "d", "r", "l", "f", "s"
+            and "b", or "all".
+        inverse
+            Give the reasons for each decision instead, the most common first. An inverse rule's
+            certainty is the rule's coverage, and the reverse.
+        lazy
+            Return a LazyFrame, to sink a table that is too large to collect.
+
+        Examples
+        --------
+        >>> from rsframe.datasets import pawlak_example_2
+        >>> table = granulate(pawlak_example_2(), "test", "disease", weight="support")
+        >>> table.rules(min_certainty=0.9).rows()
+        [('no', '-', 320, 0.35555555555555557, 1.0, 0.7619047619047619)]
+        """
+        plan = rules.rules(self.counts, inverse=inverse, **options)
+        return plan if lazy else plan.collect()
+
+    def sentences(self, *, inverse: bool = False, **options: Unpack[RuleOptions]) -> list[str]:
+        """The same rules as if-then sentences."""
+        return rules.sentences(self.counts, self.rules(inverse=inverse, **options), inverse=inverse)
+
+    def approximations(self, *, thresholds: ThresholdsLike = None) -> pl.DataFrame:
+        """For each class: its `size`, the rows in its `lower`, `upper` and `boundary` regions,
+        and the `accuracy` of the approximation, lower / upper.
+        """
+        regions = approximations.class_regions(self.counts, as_thresholds(thresholds))
+        return approximations.approximations(self.counts.decision, regions).collect()
+
+    def priors(self, *, thresholds: ThresholdsLike = None) -> pl.DataFrame:
+        """For each class: the `frequency`, `rough_mass`, `rough` and `blended` priors."""
+        regions = approximations.class_regions(self.counts, as_thresholds(thresholds))
+        return approximations.priors(self.counts.decision, regions).collect()
+
+    def dependency(self, *, thresholds: ThresholdsLike = None) -> float:
+        """γ: the share of rows whose conditions settle their class."""
+        return approximations.dependency(self.counts, as_thresholds(thresholds))
+
+    def flow_graph(self, layers: Columns | None = None) -> FlowGraph:
+        """The graph from granules to classes, or with a layer for each attribute in `layers`."""
+        return flow_graph(self.counts, None if layers is None else self._named(layers, "layers"))
+
+    def select(self, by: Columns) -> DecisionTable:
+        """The same rows, granulated on some of the attributes."""
+        names = [name for name in self._named(by, "by") if name not in self.decision]
+        return DecisionTable(self.counts.select(names).collected(), self.missing)
+
+    def __add__(self, other: DecisionTable) -> DecisionTable:
+        """The table of both sets of rows."""
+        if not isinstance(other, DecisionTable):
+            return NotImplemented
+        counts = merged(self.counts, other.counts, (self.missing, other.missing))
+        return DecisionTable(counts, self.missing)
+
+    def save(self, path: PathLike) -> None:
+        """Write the table as one Parquet file, which `rs.load` reads."""
+        header = saved_header(self.counts) | {"missing": self.missing}
+        write_saved(path, "table", self.counts.rows(), header)
+
+    @classmethod
+    def from_saved(cls, rows: pl.LazyFrame, header: dict[str, Any]) -> DecisionTable:
+        return cls(counts_from_saved(rows, header), header["missing"])
+
+    def _named(self, columns: Columns, option: str) -> Sequence[str]:
+        shape = self.counts.rows().drop(self.counts.free_name(COUNT)).collect_schema()
+        return list(resolve(open_source(pl.DataFrame(schema=shape)), columns, option))
+
+    def _blocks(self) -> list[Block]:
+        sizes = self.counts.frame.group_by(self.counts.keys).agg(pl.col(COUNT).sum())
+        granules, rows = sizes.select(pl.len(), pl.col(COUNT).sum()).collect().row(0)
+        if not rows:
+            return [f"Decision table for {listing(self.decision)}, with no rows"]
+        lines = [
+            f"Decision table for {listing(self.decision)}: {counted(rows, 'row')} in "
+            f"{counted(granules, 'granule')}, by {listing(self.attributes) or 'no attribute'}",
+            f"Dependency γ = {number(approximations.dependency(self.counts, PAWLAK))}",
+        ]
+        # Fractional weights are strengths, not rows that could be shuffled.
+        if isinstance(rows, int):
+            alone, shuffled = approximations.chance(self.counts)
+            lines[-1] += (
+                f". Shuffled labels would give {shuffled:.3f}, and {alone:.1%} of the rows are "
+                "alone in their granule."
+            )
+            if alone > _MOSTLY_ALONE:
+                lines.append('So γ means little here. Try discretize="auto", or fewer attributes.')
+        return ["\n".join(lines), self.approximations()]
+
+
+def granulate(
+    source: SourceLike,
+    decision: Columns,
+    by: Columns | None = None,
+    *,
+    weight: str | pl.Expr | None = None,
+    missing: str = "value",
+    discretize: Discretize = None,
+    numeric: Columns | None = None,
+    nominal: Columns | None = None,
+    seed: int = 0,
+    **read: Unpack[ReadOptions],
+) -> DecisionTable:
+    """Count the rows of each class in each granule: each set of rows with equal conditions.
+
+    Parameters
+    ----------
+    source
+        A frame, an Arrow table, or a path, glob, folder or list of files.
+    decision
+        A column, several columns, or an expression. Rows where it is null are left out.
+    by
+        The conditions: names, selectors or expressions. By default, every column but the
+        decision's inputs, the weight and partition columns.
+    weight
+        A column of row counts or strengths.
+    missing
+        "value" makes null a value of its own, and "drop" leaves such rows out.
+    discretize, numeric, nominal, seed
+        Bin numeric columns: by a method of `rs.discretize`, fitted bins, or a mapping from column
+        to cuts. By default values are taken as they are.
+    **read
+        Options of `rs.scan`.
+
+    Examples
+    --------
+    >>> frame = pl.DataFrame({"fever": [1, 1, 0], "flu": ["yes", "no", "no"]})
+    >>> granulate(frame, "flu").approximations().rows()
+    [('no', 2, 1, 3, 2, 0.3333333333333333), ('yes', 1, 0, 2, 2, 0.0)]
+    """
+    opened = open_source(source, **read)
+    universe = open_universe(opened, decision, by, weight=weight, missing=missing)
+    binning = choose_binning(universe, discretize, numeric, nominal)
+    survey = take_survey(universe, skip=binning.given)
+    attributes = survey.attributes | binning.fit(survey, seed)
+    counts = count(survey.universe, list(attributes.values()), survey.decision)
+    with opened.reading(universe.needs):
+        return DecisionTable(counts.collected(), missing)

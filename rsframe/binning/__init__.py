@@ -1,0 +1,1 @@
+"""Learn cuts for numeric columns."""

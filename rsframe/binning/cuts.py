@@ -1,0 +1,135 @@
+"""Cuts in a column's own dtype: learned by a method, or given."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rsframe.binning import methods
+from rsframe.binning.methods import Floats, Places, SortedRows
+from rsframe.encoding.matching import is_ordered, kind_of
+from rsframe.errors import OptionError, require_choice
+
+METHODS = ("auto", "mdlp", "canopy", "quantile", "width")
+MAX_BINS = 10_000
+_AUTO_BINS = 5
+
+
+@dataclass(frozen=True)
+class Method:
+    """A binning method with its settings."""
+
+    name: str = "auto"
+    bins: int = 10
+    radius: float = 0.5
+
+    def __post_init__(self) -> None:
+        require_choice("The binning method", self.name, METHODS)
+        if not isinstance(self.bins, int | np.integer) or not 1 <= self.bins <= MAX_BINS:
+            raise OptionError(f"bins is a whole number from 1 to {MAX_BINS:,}, not {self.bins!r}.")
+        if not 0.001 <= self.radius < math.inf:
+            raise OptionError(f"radius must be at least 0.001, not {self.radius!r}.")
+
+
+def sorted_rows(values: pl.Series, labels: Places, weights: Floats) -> tuple[pl.Series, SortedRows]:
+    """A column's distinct finite values in order, and the rows that hold them."""
+    usable = values.is_finite() if values.dtype.is_float() else values.is_not_null()
+    rows = usable.arg_true()
+    order = rows.gather(values.gather(rows).arg_sort())
+    ascending, positions = values.gather(order), order.to_numpy()
+    is_new = ascending.ne_missing(ascending.shift())
+    ranks = np.cumsum(is_new.to_numpy(), dtype=np.intp) - 1
+    return ascending.filter(is_new), SortedRows(ranks, labels[positions], weights[positions])
+
+
+def learn_cuts(distinct: pl.Series, rows: SortedRows, method: Method) -> pl.Series:
+    """Ascending cuts, from `sorted_rows`."""
+    if len(distinct) < 2:
+        return distinct.clear()
+    numbers = distinct.to_physical()
+    if method.name == "width":
+        cuts = _at_fractions(numbers, methods.width_fractions(method.bins))
+    elif method.name == "canopy":
+        found = methods.canopy_fractions(_places(numbers), rows.value_weights, method.radius)
+        cuts = _at_fractions(numbers, found)
+    else:
+        cuts = _at_splits(numbers, _splits(rows, method))
+    return _from_physical(cuts.unique().sort(), distinct.dtype)
+
+
+def given_cuts(name: str, cuts: Iterable[Any], dtype: pl.DataType) -> pl.Series:
+    """The user's cuts for a column, checked and in a dtype that compares with it."""
+    try:
+        series = pl.Series(list(cuts), strict=False)
+    except TypeError as error:
+        raise OptionError(f"The cuts for {name!r} must be a list, not {cuts!r}.") from error
+    if series.is_empty():
+        return series.cast(dtype if is_ordered(dtype) else pl.Float64)
+    if dtype != pl.Null and (not is_ordered(dtype) or kind_of(series.dtype) != kind_of(dtype)):
+        raise OptionError(
+            f"The cuts for {name!r} are {kind_of(series.dtype)}, and the column holds "
+            f"{kind_of(dtype)}. Cuts need a column of numbers, dates or times, and its kind of value."
+        )
+    # In a float column's own precision, a cut at 0.7 is met by the value that prints as 0.7.
+    if dtype.is_float() or (dtype == pl.Datetime and series.dtype == pl.Date):
+        series = series.cast(dtype)
+    if series.has_nulls() or (series.dtype.is_float() and not series.is_finite().all()):
+        raise OptionError(f"The cuts for {name!r} must be finite. The outer bins are open already.")
+    return series.unique().sort()
+
+
+def _splits(rows: SortedRows, method: Method) -> list[int]:
+    if method.name == "quantile":
+        return methods.quantile_splits(rows.value_weights, method.bins)
+    splits = methods.mdlp_splits(rows)
+    # MDLP alone leaves a weak attribute in one bin, where it can add nothing to the others.
+    if method.name == "auto" and len(splits) < _AUTO_BINS - 1:
+        splits += methods.quantile_splits(rows.value_weights, _AUTO_BINS)
+    return splits
+
+
+def _places(numbers: pl.Series) -> Floats:
+    """Each number as a fraction of the range. Subtracting first keeps large integers apart."""
+    offsets = numbers.cast(pl.Float64) / 2 if numbers.dtype.is_float() else numbers.cast(pl.Int128)
+    places = (offsets - offsets.head(1)).cast(pl.Float64).to_numpy()
+    return np.asarray(places / (places[-1] or 1))
+
+
+def _at_fractions(numbers: pl.Series, fractions: Floats) -> pl.Series:
+    low, high = Fraction(numbers[0]), Fraction(numbers[-1])
+    exact = [low + (high - low) * Fraction(f).limit_denominator(10**12) for f in fractions]
+    if not numbers.dtype.is_float():
+        return pl.Series([math.ceil(cut) for cut in exact], dtype=numbers.dtype)
+    leeway = float((high - low) / 10**6)
+    cuts = pl.Series([_shortest(float(cut), leeway) for cut in exact], dtype=numbers.dtype)
+    # Between two neighbouring floats, a cut may round down onto the lower.
+    return cuts.zip_with(cuts > numbers.head(1), numbers.slice(1, 1))
+
+
+def _at_splits(numbers: pl.Series, splits: list[int]) -> pl.Series:
+    """A cut midway between the values on each side of a split, and never on the lower one."""
+    places = pl.Series(splits, dtype=pl.Int64)
+    below, above = numbers.gather(places - 1), numbers.gather(places)
+    pairs = zip(below, above, strict=True)
+    if not numbers.dtype.is_float():
+        return pl.Series([(low + high + 1) // 2 for low, high in pairs], dtype=numbers.dtype)
+    leeway = numbers[-1] / 1e4 - numbers[0] / 1e4
+    middles = [_shortest(a / 2 + b / 2, min(leeway, b / 2 - a / 2)) for a, b in pairs]
+    cuts = pl.Series(middles, dtype=numbers.dtype)
+    return cuts.zip_with((below < cuts) & (cuts <= above), above)
+
+
+def _shortest(number: float, leeway: float) -> float:
+    """The number with the fewest digits that is less than `leeway` away."""
+    rounded = (float(f"{number:.{digits}g}") for digits in range(1, 17))
+    return next((short for short in rounded if abs(short - number) < leeway), number)
+
+
+def _from_physical(cuts: pl.Series, dtype: pl.DataType) -> pl.Series:
+    if isinstance(dtype, pl.Decimal):
+        return pl.Series([f"{units}e-{dtype.scale}" for units in cuts], dtype=pl.String).cast(dtype)
+    return cuts.cast(dtype)

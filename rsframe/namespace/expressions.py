@@ -1,0 +1,257 @@
+"""`.rough` on expressions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Unpack
+
+import polars as pl
+
+from rsframe.errors import ColumnError, require_choice
+from rsframe.measures import regions
+from rsframe.measures.columns import Typed, fields, nan_as_null, with_dtypes
+from rsframe.measures.rules import RuleCounts, share
+from rsframe.measures.thresholds import Thresholds, ThresholdsLike, as_thresholds
+from rsframe.namespace.windows import By, Rows, Weight, once, over_rows
+
+if TYPE_CHECKING:
+    from rsframe.bayes.model import Model
+    from rsframe.bayes.options import ScoreOptions
+
+REGION = pl.Enum(["positive", "boundary", "negative"])
+
+
+class RoughExpr:
+    """Rough-set expressions. A Boolean expression is a set of rows, and any column a decision.
+
+    `by` gives the conditions: names, selectors or expressions. `weight` gives row counts or
+    strengths. A row whose set or decision is null, or whose weight is 0, is outside the universe
+    and gets null. In `group_by().agg` and under `over`, the universe is the group.
+
+    Examples
+    --------
+    >>> frame = pl.DataFrame({"fever": [1, 1, 0], "flu": [True, False, False]})
+    >>> frame.select(pl.col("flu").rough.membership("fever")).to_series().to_list()
+    [0.5, 0.5, 0.0]
+    """
+
+    def __init__(self, expr: pl.Expr) -> None:
+        self._expr = expr
+
+    def membership(self, by: By, *, weight: Weight = None) -> pl.Expr:
+        """μ: the share of the row's granule that lies in the set."""
+
+        def build(rows: Rows) -> pl.Expr:
+            inside, size = rows.total(rows.value), rows.total(rows.belongs)
+            return rows.within(rows.per_granule(share(inside, size)))
+
+        return self._of_set(by, weight, build)
+
+    def lower(self, by: By, *, weight: Weight = None, thresholds: ThresholdsLike = None) -> pl.Expr:
+        """Whether the row is certainly in the set: μ = 1, or μ ≥ α."""
+        return self._by_region(by, weight, thresholds, lambda positive, _: positive)
+
+    def upper(self, by: By, *, weight: Weight = None, thresholds: ThresholdsLike = None) -> pl.Expr:
+        """Whether the row is possibly in the set: μ > 0, or μ > β."""
+        return self._by_region(by, weight, thresholds, lambda _, negative: ~negative)
+
+    def boundary(
+        self, by: By, *, weight: Weight = None, thresholds: ThresholdsLike = None
+    ) -> pl.Expr:
+        """Whether the row is in the upper approximation and not the lower."""
+        return self._by_region(by, weight, thresholds, lambda yes, no: ~(yes | no))
+
+    def region(
+        self, by: By, *, weight: Weight = None, thresholds: ThresholdsLike = None
+    ) -> pl.Expr:
+        """The row's region, as an Enum of positive, boundary and negative."""
+        return self._by_region(by, weight, thresholds, _region_name)
+
+    def accuracy(
+        self, by: By, *, weight: Weight = None, thresholds: ThresholdsLike = None
+    ) -> pl.Expr:
+        """One value: the size of the lower approximation over that of the upper."""
+        model = as_thresholds(thresholds)
+
+        def build(rows: Rows) -> pl.Expr:
+            def formula(region: pl.Expr, weight: pl.Expr) -> pl.Expr:
+                lower, upper = region == "positive", region != "negative"
+                return regions.accuracy((weight * lower).sum(), (weight * upper).sum())
+
+            region = _set_region(rows, model, _region_name)
+            return once(formula, region=region, weight=_weights(rows)).first()
+
+        return self._of_set(by, weight, build)
+
+    def support(self, by: By, *, weight: Weight = None) -> pl.Expr:
+        """The number of rows with this row's conditions and decision."""
+        return over_rows(self._expr, by, weight, lambda rows: rows.within(_rule(rows).support))
+
+    def strength(self, by: By, *, weight: Weight = None) -> pl.Expr:
+        """The support as a share of all rows."""
+        return self._of_rule(by, weight, "strength", "total")
+
+    def certainty(self, by: By, *, weight: Weight = None) -> pl.Expr:
+        """The share of the row's granule that has the row's decision."""
+        return self._of_rule(by, weight, "certainty", "matched")
+
+    def coverage(self, by: By, *, weight: Weight = None) -> pl.Expr:
+        """The share of the row's class that has the row's conditions."""
+        return self._of_rule(by, weight, "coverage", "class_size")
+
+    def consistent(self, by: By, *, weight: Weight = None) -> pl.Expr:
+        """Whether the row's granule holds one class."""
+        return over_rows(self._expr, by, weight, lambda rows: rows.within(_pure(rows)))
+
+    def prior(
+        self,
+        by: By,
+        kind: str = "blended",
+        *,
+        weight: Weight = None,
+        thresholds: ThresholdsLike = None,
+    ) -> pl.Expr:
+        """The prior of the row's class: "blended", "rough", "rough_mass" or "frequency"."""
+        require_choice("kind", kind, regions.PRIOR_KINDS)
+        model = as_thresholds(thresholds)
+
+        def build(rows: Rows) -> pl.Expr:
+            def of_class(size: pl.Expr, lower: pl.Expr, upper: pl.Expr, first: pl.Expr) -> pl.Expr:
+                return regions.prior(kind, size, lower, upper, lambda x: (x * first).sum())
+
+            def of_rule(
+                label: pl.Expr, weight: pl.Expr, size: pl.Expr, positive: pl.Expr, possible: pl.Expr
+            ) -> pl.Expr:
+                # Polars wants a real column in every window, which `belongs` supplies.
+                sums = {"size": weight, "lower": size * positive, "upper": size * possible}
+                return once(
+                    of_class,
+                    **{name: (x * rows.belongs).sum().over(label) for name, x in sums.items()},
+                    first=label.is_first_distinct() & label.is_not_null(),
+                )
+
+            # One row of each rule carries the size of its granule into the sums over the class.
+            label = rows.within(rows.value)
+            keys = (key.alias(str(at)) for at, key in enumerate([*rows.keys, label]))
+            size = _rule(rows).matched * pl.struct(keys).is_first_distinct()
+            positive, possible = _class_regions(rows, model)
+            windows = {"size": size, "positive": positive, "possible": possible}
+            return rows.within(once(of_rule, label=label, weight=_weights(rows), **windows))
+
+        return over_rows(self._expr, by, weight, build)
+
+    def dependency(
+        self, by: By, *, weight: Weight = None, thresholds: ThresholdsLike = None
+    ) -> pl.Expr:
+        """One value: γ, the share of rows in some class's positive region."""
+        model = as_thresholds(thresholds)
+
+        def build(rows: Rows) -> pl.Expr:
+            settled = _class_regions(rows, model)[0]
+            if not model.exact:
+                settled = rows.per_granule(rows.within(settled).any())
+            rows_in = rows.total(rows.belongs)
+            return rows.total(rows.within(settled)) / pl.when(rows_in > 0).then(rows_in)
+
+        return over_rows(self._expr, by, weight, build)
+
+    def granule(self) -> pl.Expr:
+        """Number the granules of a struct of conditions from 0, in sorted order, nulls first."""
+
+        def build(typed: list[Typed]) -> pl.Expr:
+            conditions, dtype = typed[0]
+            parts = fields(conditions, dtype) if isinstance(dtype, pl.Struct) else typed
+            keys = pl.struct(nan_as_null(*part).alias(str(at)) for at, part in enumerate(parts))
+            return (keys.rank("dense") - 1).alias(conditions.meta.output_name())
+
+        return with_dtypes([self._expr], build)
+
+    def score(self, model: Model, **options: Unpack[ScoreOptions]) -> pl.Expr:
+        """Score a struct of columns: a struct of `prediction` and `p_<class>` for each class."""
+        from rsframe.bayes.scoring import score_struct
+
+        return score_struct(model, self._expr, **options)
+
+    def _of_set(self, by: By, weight: Weight, build: Callable[[Rows], pl.Expr]) -> pl.Expr:
+        def checked(rows: Rows) -> pl.Expr:
+            if rows.dtype != pl.Boolean:
+                name = rows.value.meta.output_name()
+                raise ColumnError(
+                    f"A set of rows is a Boolean expression, and {name!r} is {rows.dtype}. Compare "
+                    f'it first, as in (pl.col("{name}") == value).rough.lower(by).'
+                )
+            return build(rows)
+
+        return over_rows(self._expr, by, weight, checked)
+
+    def _by_region(
+        self,
+        by: By,
+        weight: Weight,
+        thresholds: ThresholdsLike,
+        answer: Callable[[pl.Expr, pl.Expr], pl.Expr],
+    ) -> pl.Expr:
+        model = as_thresholds(thresholds)
+        return self._of_set(by, weight, lambda rows: _set_region(rows, model, answer))
+
+    def _of_rule(self, by: By, weight: Weight, measure: str, divisor: str) -> pl.Expr:
+        def formula(support: pl.Expr, whole: pl.Expr) -> pl.Expr:
+            return RuleCounts(support, whole, whole, whole).measure(measure)
+
+        def build(rows: Rows) -> pl.Expr:
+            rule = _rule(rows)
+            return rows.within(once(formula, support=rule.support, whole=getattr(rule, divisor)))
+
+        return over_rows(self._expr, by, weight, build)
+
+
+def _weights(rows: Rows) -> pl.Expr:
+    return rows.belongs.cast(pl.Int64) * (1 if rows.weight is None else rows.weight)
+
+
+def _rule(rows: Rows) -> RuleCounts:
+    """The counts of each row's own rule."""
+    size = rows.total(rows.belongs)
+    return RuleCounts(
+        rows.per_granule(size, rows.value), rows.per_granule(size), size.over(rows.value), size
+    )
+
+
+def _pure(rows: Rows) -> pl.Expr:
+    """Whether the granule holds one class. Comparing extremes is faster than counting classes."""
+    is_struct = isinstance(rows.dtype, pl.Struct)
+    parts = fields(rows.value, rows.dtype) if is_struct else [(rows.value, rows.dtype)]  # type: ignore[arg-type]
+    labels = [rows.within(part.to_physical()) for part, _ in parts]
+    return rows.per_granule(pl.all_horizontal(label.min() == label.max() for label in labels))
+
+
+def _class_regions(rows: Rows, model: Thresholds) -> tuple[pl.Expr, pl.Expr]:
+    """Whether the row's granule is in the lower, and in the upper, region of its own class."""
+    if model.exact:
+        return _pure(rows), rows.belongs
+    rule = _rule(rows)
+    counts = {name: getattr(rule, name) for name in ("class_size", "total")}
+    counts |= {"inside": rule.support, "size": rule.matched}
+    pure = {"pure": _pure(rows)} if model.alpha == 1 else {}
+    return once(model.positive, **counts, **pure), ~once(model.negative, **counts)
+
+
+def _set_region(
+    rows: Rows, model: Thresholds, answer: Callable[[pl.Expr, pl.Expr], pl.Expr]
+) -> pl.Expr:
+    """`answer`, from whether the row's granule is in the set's positive and negative region."""
+
+    def formula(pure: pl.Expr | None = None, **counts: pl.Expr) -> pl.Expr:
+        return answer(model.positive(**counts, pure=pure), model.negative(**counts))
+
+    inside, size = rows.total(rows.value), rows.total(rows.belongs)
+    whole = {"class_size": inside, "total": size}
+    if model.factor is None:
+        pure = rows.total(~rows.value) == 0
+        return rows.within(rows.per_granule(formula(pure, inside=inside, size=size, **whole)))
+    parts = {"inside": rows.per_granule(inside), "size": rows.per_granule(size)}
+    return rows.within(once(formula, **parts, **whole))
+
+
+def _region_name(positive: pl.Expr, negative: pl.Expr) -> pl.Expr:
+    return (negative.cast(pl.UInt8) + (~positive).cast(pl.UInt8)).cat.to(REGION)
