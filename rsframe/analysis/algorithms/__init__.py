@@ -1,0 +1,1 @@
+"""Decision algorithms: short lists of rules that say what a table says."""

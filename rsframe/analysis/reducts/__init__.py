@@ -1,0 +1,1 @@
+"""Which attributes matter: significance, importance, the core and reducts."""

@@ -1,0 +1,182 @@
+"""One reduct: add the attribute that helps most until that is enough, then prune."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rsframe.analysis.reducts.criterion import Criterion, entropy_losses
+from rsframe.analysis.reducts.held_out import HeldOut, first_least, margin
+from rsframe.analysis.reducts.partition import Cells, Partition
+from rsframe.counting.arrays import CountArrays
+
+# Once the granules are many, candidates are compared on a sample of whole granules.
+_SAMPLED_ENTRIES = 60_000
+_SAMPLED_GRANULES = 100
+# Visits of an entry that one size of group may cost on a plateau.
+_PLATEAU_EFFORT = 30_000_000
+_BRIEF_EFFORT = 2_000_000
+
+
+@dataclass(frozen=True)
+class Search:
+    """The attributes that a search kept, and its loss with none, the first, the first two, ..."""
+
+    attributes: list[int]
+    losses: list[float]
+    stopped: str
+
+
+def preserving_search(criterion: Criterion, tolerance: float, most: int) -> Search:
+    """Few attributes that give up at most the share `tolerance` of the criterion's gain."""
+    parts = [criterion.unsettled([])]
+    excesses = [criterion.excess(parts[0])]
+    gain = max(excesses[0], 0.0)
+    structural = tolerance == 0 and criterion.thresholds.exact
+    allowed = tolerance * gain + 1e-12 * float(criterion.class_sizes.sum())
+
+    def enough(part: Partition) -> bool:
+        return not len(part) if structural else criterion.excess(part) <= allowed
+
+    chosen: list[int] = []
+    chooser = _Chooser(criterion)
+    while not enough(parts[-1]) and len(chosen) < most:
+        for attribute in chooser.next(parts[-1], chosen, most - len(chosen)):
+            chosen.append(attribute)
+            parts.append(criterion.unsettled([attribute], parts[-1]))
+            excesses.append(criterion.excess(parts[-1]))
+
+    stopped = "tolerance" if tolerance else "exact"
+    if not enough(parts[-1]):
+        stopped = "max_attributes"
+    else:
+        # From the back, so that `parts[at]` is still the partition by the attributes before `at`.
+        at = len(chosen)
+        while (at := at - 1) >= 0:
+            if enough(criterion.unsettled(chosen[at + 1 :], parts[at])):
+                del chosen[at], parts[at + 1 :], excesses[at + 1 :]
+                for attribute in chosen[at:]:
+                    parts.append(criterion.unsettled([attribute], parts[-1]))
+                    excesses.append(criterion.excess(parts[-1]))
+                if not criterion.thresholds.exact:
+                    at = len(chosen)  # such a γ is not monotone, so earlier verdicts have lapsed
+    floor = criterion.loss(criterion.mixed.cells())
+    return Search(chosen, [floor + excess for excess in excesses], stopped)
+
+
+class _Chooser:
+    """Picks what a preserving search adds next."""
+
+    def __init__(self, criterion: Criterion) -> None:
+        self.criterion = criterion
+        self.held_out: HeldOut | None = HeldOut.of(criterion.arrays)
+
+    def next(self, part: Partition, chosen: list[int], room: int) -> Sequence[int]:
+        criterion = self.criterion
+        sample = _some_granules(part)
+        granules = _granules(sample.cells())
+        candidates = [at for at in range(len(part.arrays.codes)) if at not in chosen]
+        losses, entropies = [], []
+        for cells in sample.cells_by_each(candidates):
+            # An attribute that is constant in every granule goes last, even on a plateau.
+            splits = _granules(cells) > granules
+            entropies.append(float(entropy_losses(cells).sum()) if splits else math.inf)
+            losses.append(entropies[-1] if criterion.name == "entropy" else criterion.loss(cells))
+        # γ is flat over long stretches, and entropy shows the way across.
+        least = min(losses)
+        ties = [loss <= least + 1e-12 * least for loss in losses]
+        best = candidates[first_least(np.where(ties, entropies, math.inf).tolist())]
+        return self._group(sample, best, _ranked(candidates, entropies), room) or [best]
+
+    def _group(self, part: Partition, best: int, ranked: list[int], room: int) -> Sequence[int]:
+        """A pair to add instead, if the best attribute gains no more than chance would."""
+        held_out = self.held_out
+        if held_out is None:
+            return ()
+        part = Partition(held_out.arrays, part.entries, part.ids, part.count)
+        if held_out.loss(part, [best]) < held_out.loss(part) - margin(len(ranked)):
+            return ()
+        group = held_out.helpful_group(part, ranked, min(room, 2), _BRIEF_EFFORT)
+        if not group:
+            self.held_out = None  # only noise is left, and smaller granules will not show more
+        return group
+
+
+def _granules(cells: Cells) -> int:
+    return int(np.count_nonzero(cells.granule[1:] != cells.granule[:-1])) + 1
+
+
+def _some_granules(part: Partition) -> Partition:
+    """An evenly spread sample of the granules, with every heavy one."""
+    rate = max(_SAMPLED_ENTRIES / len(part), _SAMPLED_GRANULES / part.count)
+    if rate > 0.5:
+        return part
+    sizes = np.bincount(part.ids, part.weights, part.count)
+    lots = np.arange(part.count, dtype=np.uint32) * np.uint32(0x9E3779B1)
+    sample = part.select((lots < rate * 2**32) | (sizes > sizes.sum() / _SAMPLED_GRANULES))
+    return sample if len(sample) else part
+
+
+def held_out_search(held_out: HeldOut, most: int) -> Search:
+    """The attributes that predict unseen rows best: grow while that clearly helps, then prune."""
+    arrays = held_out.arrays
+    whole = part = Partition.whole(arrays)
+    chosen: list[int] = []
+    loss, needed = held_out.loss(part), margin(len(arrays.codes))
+    stopped = "held_out"
+    while candidates := [at for at in range(len(arrays.codes)) if at not in chosen]:
+        losses = held_out.loss_by_each(part, candidates)
+        group: Sequence[int] = [candidates[first_least(losses)]]
+        if min(losses) >= loss - needed:
+            ranked = _ranked(candidates, losses)
+            group = held_out.helpful_group(part, ranked, len(ranked), _PLATEAU_EFFORT)
+        if not group:
+            break
+        if len(chosen) + len(group) > most:
+            stopped = "max_attributes"
+            break
+        chosen += group
+        part = part.refine(group)
+        loss = held_out.loss(part)
+
+    # An early choice may have been made redundant by later ones.
+    while chosen:
+        losses = [held_out.loss(whole, _without(chosen, attribute)) for attribute in chosen[::-1]]
+        if min(losses) >= loss + needed:
+            break
+        del chosen[-1 - first_least(losses)]
+        loss = min(losses)
+    losses = [held_out.loss(whole, chosen[:length]) for length in range(len(chosen) + 1)]
+    return Search(chosen, losses, stopped)
+
+
+def held_out_gains(arrays: CountArrays) -> tuple[list[float], list[float], list[int]]:
+    """Each attribute's gain alone, its gain beside the held-out reduct, and that reduct.
+
+    A gain is the share of the held-out loss of the class frequencies that goes, and at least 0.
+    """
+    held_out = HeldOut.of(arrays)
+    everything = range(len(arrays.codes))
+    search = held_out_search(held_out, len(everything))
+    whole, chosen = Partition.whole(held_out.arrays), search.attributes
+    start, end = search.losses[0], search.losses[-1]
+    others = [attribute for attribute in everything if attribute not in chosen]
+    alone = [start - loss for loss in held_out.loss_by_each(whole, everything)]
+    extended = held_out.loss_by_each(whole.refine(chosen), others)
+    beside = {attribute: end - loss for attribute, loss in zip(others, extended, strict=True)}
+    for attribute in chosen:
+        beside[attribute] = held_out.loss(whole, _without(chosen, attribute)) - end
+
+    def share(gain: float) -> float:
+        return gain / start if gain > 1e-12 * start > 0 else 0.0
+
+    return [share(gain) for gain in alone], [share(beside[at]) for at in everything], chosen
+
+
+def _ranked(attributes: list[int], losses: list[float]) -> list[int]:
+    return [attributes[at] for at in np.argsort(losses, kind="stable")]
+
+
+def _without(attributes: list[int], dropped: int) -> list[int]:
+    return [attribute for attribute in attributes if attribute != dropped]
