@@ -1,5 +1,7 @@
 """The errors and the warning that rsframe raises."""
 
+import sys
+import warnings
 from collections.abc import Iterable
 from importlib import import_module
 from types import ModuleType
@@ -43,6 +45,14 @@ class MissingExtraError(RsframeError, ImportError):
 
 class RsframeWarning(UserWarning):
     """The result follows the request, but may not be what was meant."""
+
+
+def warn(message: str) -> None:
+    """Issue an `RsframeWarning` that points at the caller's line, not at one of ours."""
+    package, frame, level = __name__.partition(".")[0], sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == package:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, RsframeWarning, stacklevel=level)
 
 
 def listing(items: Iterable[object], most: int = 12) -> str:

@@ -63,8 +63,6 @@ class Binning:
     def fit(self, survey: Survey, seed: int) -> dict[str, Attribute]:
         """`learn`, on a sample taken for the purpose."""
         names = self.candidates(survey)
-        if not names:
-            return self.given
         return self.learn(take_sample(survey, names, SAMPLE_ROWS, seed), names)
 
     def _has_few(self, attribute: Attribute) -> bool:

@@ -12,7 +12,7 @@ from rsframe.measures.thresholds import Thresholds
 
 _MASK_BITS = 64
 # Past this many classes, a granule's set of classes is wider than its rows are.
-_MOST_MASKED_CLASSES = 512
+_MOST_MASKED_CLASSES = 1_024
 _IS_ONE_CLASS = pl.sum_horizontal(pl.exclude(COUNT).bitwise_count_ones()) == 1
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from rsframe.counting.survey import Survey
 from rsframe.counting.universe import CLASS, COUNT, Universe
+from rsframe.encoding.decision import Decision
 from rsframe.errors import OptionError
 from rsframe.measures.columns import nan_as_null
 
@@ -25,36 +26,51 @@ class Sample:
     columns: dict[str, pl.Series]
     labels: NDArray[np.intp]
     weights: NDArray[np.float64]
+    drawn_from: int
 
     def __len__(self) -> int:
         return len(self.labels)
 
 
-def take_sample(survey: Survey, names: Sequence[str], rows: int, seed: int) -> Sample:
-    """About `rows` rows in the source's order, or all of them if there are no more."""
+def draw_positions(survey: Survey, rows: int, width: int, seed: int) -> list[NDArray[np.int64]]:
+    """For each piece, the ascending positions of its share of a sample of `width` columns."""
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise OptionError(f"seed must be a whole number of at least 0, not {seed!r}.")
-    rows = min(rows, max(_MOST_CELLS // (len(names) + 1), _FEWEST_ROWS))
-    universe, total = survey.universe, sum(survey.piece_rows)
-    wanted = [nan_as_null(*universe.conditions[n]).alias(str(at)) for at, n in enumerate(names)]
-    wanted.append(survey.decision.attribute.code(*universe.decision).alias(CLASS))
-    positions = None
-    if rows < survey.rows:
-        drawn = np.random.default_rng(seed).choice(
-            total, rows * total // survey.rows, replace=False, shuffle=False
-        )
-        positions = pl.Series(np.sort(drawn))
-    frame = pl.concat(universe.map(partial(_rows_at, wanted=wanted, positions=positions)))
+    rows = min(rows, max(_MOST_CELLS // (width + 1), _FEWEST_ROWS))
+    if rows >= survey.rows:
+        return [np.arange(piece) for piece in survey.piece_rows]
+    drawn = np.sort(np.random.default_rng(seed).choice(survey.rows, rows, replace=False))
+    starts = np.cumsum([0, *survey.piece_rows[:-1]])
+    pieces = np.split(drawn, np.searchsorted(drawn, starts[1:]))
+    return [positions - start for positions, start in zip(pieces, starts, strict=True)]
+
+
+def take_sample(survey: Survey, names: Sequence[str], rows: int, seed: int) -> Sample:
+    """`rows` rows in the source's order, or all if there are no more. No names need no rows."""
+    if not names:
+        return Sample({}, np.empty(0, np.intp), np.empty(0), survey.rows)
+    positions = draw_positions(survey, rows, len(names), seed)
+    job = partial(_rows_at, names=names, decision=survey.decision)
+    frame = pl.concat(survey.universe.map(job, positions, survey.piece_rows))
     weights = frame[COUNT].cast(pl.Float64).to_numpy() if COUNT in frame else np.ones(frame.height)
     columns = {name: frame[str(at)].rechunk() for at, name in enumerate(names)}
-    return Sample(columns, frame[CLASS].to_numpy().astype(np.intp), weights)
+    return Sample(columns, frame[CLASS].to_numpy().astype(np.intp), weights, survey.rows)
 
 
 def _rows_at(
-    universe: Universe, wanted: list[pl.Expr], positions: pl.Series | None
+    universe: Universe,
+    positions: NDArray[np.int64],
+    piece_rows: int,
+    names: Sequence[str],
+    decision: Decision,
 ) -> pl.DataFrame:
-    if positions is None:
-        return universe.select(*wanted).collect()
-    rows = universe.select(*wanted, pl.row_index("position"))
-    chosen = pl.col("position").is_in(positions.cast(pl.get_index_type()).implode())
-    return rows.filter(chosen).drop("position").collect()
+    typed = [universe.conditions[name] for name in names]
+    wanted = (values.alias(str(at)) for at, (values, _) in enumerate(typed))
+    rows = universe.select(*wanted, universe.decision[0].alias(CLASS))
+    if len(positions) < piece_rows:
+        chosen = pl.col("position").is_in(pl.Series(positions, dtype=pl.get_index_type()).implode())
+        rows = rows.with_row_index("position").filter(chosen).drop("position")
+    return rows.with_columns(
+        *(nan_as_null(pl.col(str(at)), dtype) for at, (_, dtype) in enumerate(typed)),
+        decision.attribute.code(pl.col(CLASS), universe.decision[1]).alias(CLASS),
+    ).collect()

@@ -29,12 +29,14 @@ class Survey:
     """The universe to go on with: in memory if it is small, and unfiltered if no row drops out."""
     decision: Decision
     class_sizes: pl.Series
-    rows: int
-    """The rows in the universe, whatever their weights."""
     piece_rows: list[int]
-    """The rows in each piece of the source, in the universe or not."""
+    """The rows in each piece of the universe, whatever their weights."""
     attributes: dict[str, Attribute]
     """Each condition as it is: with its values listed where that is cheap, and otherwise raw."""
+
+    @property
+    def rows(self) -> int:
+        return sum(self.piece_rows)
 
 
 def take_survey(
@@ -64,12 +66,12 @@ def take_survey(
     for name in texts:
         attributes[name] = _vocabulary(name, [piece.values[name] for piece in pieces])
 
-    rows, piece_rows = int(classes["rows"].sum()), [piece.rows for piece in pieces]
-    if rows == sum(piece_rows):
+    piece_rows = [int(piece.classes["rows"].sum()) for piece in pieces]
+    if piece_rows == [piece.source_rows for piece in pieces]:
         universe = replace(universe, belongs=None)
     names = universe.decision_names
     decision = Decision(names, dtype, Attribute(names[0], classes[CLASS]))
-    return Survey(universe, decision, classes[COUNT], rows, piece_rows, attributes)
+    return Survey(universe, decision, classes[COUNT], piece_rows, attributes)
 
 
 def known_attribute(universe: Universe, name: str) -> Attribute:
@@ -103,7 +105,7 @@ def list_values(
 
 @dataclass(frozen=True, eq=False)
 class _Piece:
-    rows: int
+    source_rows: int
     classes: pl.DataFrame
     values: dict[str, pl.Series]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import polars as pl
 import polars.selectors as cs
@@ -59,20 +59,22 @@ class Universe:
         rows = pl.len().cast(pl.Int64) if self.weight is None else pl.col(COUNT).sum()
         return rows.alias(COUNT)
 
+    def coder(self, attribute: Attribute) -> Attribute:
+        """The attribute as it must read these rows, which may hold its bins' labels."""
+        return replace(attribute, cuts=None) if attribute.name in self.bins else attribute
+
     def code(self, attribute: Attribute) -> pl.Expr:
         """The codes of the condition that an attribute is named for."""
-        if attribute.name in self.bins:
-            attribute = replace(attribute, cuts=None)
-        return attribute.code(*self.conditions[attribute.name])
+        return self.coder(attribute).code(*self.conditions[attribute.name])
 
     def keeping(self, names: Iterable[str]) -> Universe:
         """The same rows with fewer conditions."""
         return replace(self, conditions={name: self.conditions[name] for name in names})
 
-    def map(self, job: Callable[[Universe], Result]) -> list[Result]:
+    def map(self, job: Callable[..., Result], *for_each_piece: Sequence[Any]) -> list[Result]:
         """Run a pass over each piece of the universe, in order. Its results must merge."""
         with self.source.reading(self.needs):
-            return [job(self)]
+            return list(map(job, [self], *for_each_piece))
 
 
 def open_universe(

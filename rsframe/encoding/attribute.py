@@ -10,7 +10,7 @@ import polars as pl
 
 from rsframe.encoding.matching import comparable, equal_in, is_text, require_match
 from rsframe.encoding.packing import narrowed, unsigned
-from rsframe.measures.columns import nan_as_null
+from rsframe.measures.columns import is_missing, nan_as_null
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +81,11 @@ class Attribute:
         return narrowed(
             pl.min_horizontal(self._position(values, found), pl.lit(self.size, dtype)), dtype
         )
+
+    def code_with_null(self, values: pl.Expr, found: pl.DataType) -> pl.Expr:
+        """As `code`, but a value that is not listed gets `size + 1`, apart from null."""
+        code = self.code(values, found)
+        return code + ((code == self.size) & ~is_missing(values, found)).cast(pl.UInt8)
 
     def decode(self, code: pl.Expr) -> pl.Expr:
         """The values or bin labels that codes stand for, under the attribute's name."""

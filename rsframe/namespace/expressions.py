@@ -12,7 +12,7 @@ from rsframe.measures import regions
 from rsframe.measures.columns import Typed, fields, nan_as_null, with_dtypes
 from rsframe.measures.rules import RuleCounts, share
 from rsframe.measures.thresholds import Thresholds, ThresholdsLike, as_thresholds
-from rsframe.namespace.windows import By, Rows, Weight, once, over_rows
+from rsframe.namespace.windows import By, Rows, Weight, once, once_with_windows, over_rows
 
 if TYPE_CHECKING:
     from rsframe.bayes.model import Model
@@ -122,11 +122,10 @@ class RoughExpr:
             def of_rule(
                 label: pl.Expr, weight: pl.Expr, size: pl.Expr, positive: pl.Expr, possible: pl.Expr
             ) -> pl.Expr:
-                # Polars wants a real column in every window, which `belongs` supplies.
                 sums = {"size": weight, "lower": size * positive, "upper": size * possible}
                 return once(
                     of_class,
-                    **{name: (x * rows.belongs).sum().over(label) for name, x in sums.items()},
+                    **{name: x.sum().over(label) for name, x in sums.items()},
                     first=label.is_first_distinct() & label.is_not_null(),
                 )
 
@@ -136,7 +135,9 @@ class RoughExpr:
             size = _rule(rows).matched * pl.struct(keys).is_first_distinct()
             positive, possible = _class_regions(rows, model)
             windows = {"size": size, "positive": positive, "possible": possible}
-            return rows.within(once(of_rule, label=label, weight=_weights(rows), **windows))
+            return rows.within(
+                once_with_windows(of_rule, label=label, weight=_weights(rows), **windows)
+            )
 
         return over_rows(self._expr, by, weight, build)
 

@@ -78,6 +78,12 @@ def once(formula: Callable[..., pl.Expr], **windows: pl.Expr) -> pl.Expr:
     return pl.struct(**windows).struct.with_fields(result).struct.field("result")
 
 
+def once_with_windows(formula: Callable[..., pl.Expr], **windows: pl.Expr) -> pl.Expr:
+    """`once`, for a formula with windows of its own, which would otherwise nest the given ones."""
+    result = formula(**{name: pl.element().struct.field(name) for name in windows})
+    return pl.struct(**windows).implode().list.eval(result).explode()
+
+
 def _key(numbered: tuple[int, object]) -> pl.Expr:
     at, condition = numbered
     if isinstance(condition, str):

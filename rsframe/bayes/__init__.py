@@ -1,0 +1,1 @@
+"""The classifier: fitting, the model, the scorer and evaluation."""

@@ -1,0 +1,83 @@
+"""Which columns a model uses, and as what."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from rsframe.binning.choice import Binning
+from rsframe.counting.sample import Sample
+from rsframe.counting.survey import Survey, list_values
+from rsframe.counting.universe import Universe
+from rsframe.encoding.attribute import Attribute
+from rsframe.encoding.matching import is_text
+
+# In fewer rows than this, values may all differ by chance.
+_FEWEST_ROWS = 20
+_NEARLY_ALL = 0.95
+_NAMED_AS_KEY = re.compile(r"(?i:(^|[^a-z])(id|key|no|nr|num|number|code|index))$|[a-z](Id|ID)$")
+
+IDENTIFIER = "an identifier, with a value of its own in nearly every row"
+
+
+@dataclass(frozen=True, eq=False)
+class Chosen:
+    """The attributes of a model by name, and the columns left out, each with its reason."""
+
+    attributes: dict[str, Attribute]
+    left_out: dict[str, str]
+
+
+def unfit_dtypes(universe: Universe, names: Iterable[str]) -> dict[str, str]:
+    """Those of the columns that their dtype alone rules out of a default `by`."""
+    reasons = {}
+    for name in names:
+        dtype = universe.conditions[name][1]
+        if dtype in (pl.Date, pl.Datetime):
+            reasons[name] = "a date, whose future values would all fall in the last bin"
+        elif dtype.is_nested():
+            reasons[name] = "a column of lists or structs"
+    return reasons
+
+
+def possible_identifiers(survey: Survey, names: Iterable[str]) -> list[str]:
+    """Those of the columns that only a sample can clear."""
+    suspects = []
+    for name in names:
+        dtype, radix = survey.universe.conditions[name][1], survey.attributes[name].radix
+        # Half the rows, because a column that is often null has fewer values.
+        if (is_text(dtype) or dtype.is_integer()) and (radix is None or radix > survey.rows / 2):
+            suspects.append(name)
+    return suspects
+
+
+def is_identifier(name: str, sample: Sample) -> bool:
+    """Text that nearly never repeats, or integers that never do and look like a key.
+
+    Amounts such as income may never repeat either, so integers must also be named as a key, be
+    in order, or leave few gaps.
+    """
+    column = sample.columns[name]
+    values = column.drop_nulls()
+    rows = np.maximum(sample.weights[column.is_not_null().to_numpy()], 1).sum()
+    if len(values) < _FEWEST_ROWS or values.n_unique() < _NEARLY_ALL * rows:
+        return False
+    if is_text(values.dtype) or _NAMED_AS_KEY.search(name):
+        return True
+    span = int(values.max()) - int(values.min())  # type: ignore[arg-type]
+    return values.n_unique() == len(values) and (values.is_sorted() or span < 2 * sample.drawn_from)
+
+
+def choose_attributes(
+    survey: Survey, binning: Binning, optional: Iterable[str], sample: Sample
+) -> Chosen:
+    """Leave out the identifiers among the `optional` columns, and bin or list all the others."""
+    suspects = possible_identifiers(survey, optional)
+    left_out = {name: IDENTIFIER for name in suspects if is_identifier(name, sample)}
+    numeric = [name for name in binning.candidates(survey) if name not in left_out]
+    attributes = survey.attributes | binning.learn(sample, numeric)
+    attributes = {name: each for name, each in attributes.items() if name not in left_out}
+    raw = [name for name, attribute in attributes.items() if attribute.values is None]
+    return Chosen(attributes | list_values(survey.universe, raw), left_out)

@@ -1,0 +1,199 @@
+"""Fit a model: survey, sample, choose, and count."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Unpack
+
+import numpy as np
+import polars as pl
+
+from rsframe.analysis.table import DecisionTable
+from rsframe.bayes import granular, naive
+from rsframe.bayes.columns import choose_attributes
+from rsframe.bayes.learned import HeldOut, Learned, known_codes, table_axes
+from rsframe.bayes.model import Model
+from rsframe.bayes.options import Prior, Settings
+from rsframe.bayes.priors import resolve_prior
+from rsframe.bayes.training import Training, open_training
+from rsframe.binning.choice import Discretize
+from rsframe.counting.cells import CellCounts, CodedRows, count_cells
+from rsframe.counting.sample import Sample, draw_positions, take_sample
+from rsframe.counting.universe import CLASS, Columns, Universe
+from rsframe.encoding.attribute import Attribute
+from rsframe.encoding.cells import Axes, shape
+from rsframe.encoding.decision import Decision
+from rsframe.errors import LimitError, warn
+from rsframe.io.source import ReadOptions, SourceLike, open_source
+
+MAX_CELLS = 50_000_000
+_CALIBRATION_ROWS = 20_000
+
+
+def fit(
+    source: SourceLike | DecisionTable,
+    decision: Columns | None = None,
+    by: Columns | None = None,
+    *,
+    method: str = "naive",
+    prior: Prior = "blended",
+    prior_by: Columns | None = None,
+    smoothing: float | str = 1.0,
+    discretize: Discretize = "auto",
+    numeric: Columns | None = None,
+    nominal: Columns | None = None,
+    missing: str | None = None,
+    weight: str | pl.Expr | None = None,
+    seed: int = 0,
+    **read: Unpack[ReadOptions],
+) -> Model:
+    """Fit a classifier to a source's rows, or to a `DecisionTable`'s counts.
+
+    Parameters
+    ----------
+    source, decision, weight, **read
+        As for `granulate`. A table has its own decision and weights, and keeps its bins.
+    by
+        The columns to use. The default leaves out identifiers and dates, and says so.
+    method
+        "naive" has one table for each attribute. "granular" weighs the tables and adds some for
+        small groups of attributes. It takes longer to fit, and is usually more accurate.
+    prior
+        "blended", "rough", "frequency", "uniform", a mapping from class to mass, or a function
+        from the `approximations()` frame to masses.
+    prior_by
+        The columns whose granules give the prior. By default, those of `by`.
+    smoothing
+        The naive method's count added to every value. "tuned" picks one for each attribute.
+    discretize, numeric, nominal
+        How numeric columns are binned, as in `rs.discretize`. Columns that given cuts do not
+        cover get "auto". With None, every value is a category.
+    missing
+        "skip" ignores nulls, and is the naive method's default. "value" learns from them.
+    seed
+        Picks the samples that cuts, groups and calibration are learned from.
+
+    Examples
+    --------
+    >>> frame = pl.DataFrame({"a": [0, 0, 1], "b": [0, 0, 1], "class": ["no", "no", "yes"]})
+    >>> scored = fit(frame, "class").score(pl.DataFrame({"a": [2], "b": [0]}))
+    >>> round(scored["p_no"].item() * 11, 9)
+    9.0
+    """
+    settings = Settings.of(method, prior, smoothing, missing, seed)
+    training = open_training(
+        source if isinstance(source, DecisionTable) else open_source(source, **read),
+        decision,
+        by,
+        settings,
+        prior_by=prior_by,
+        discretize=discretize,
+        numeric=numeric,
+        nominal=nominal,
+        weight=weight,
+    )
+    model = fit_training(training, settings)
+    report_left_out(model.left_out)
+    return model
+
+
+def fit_training(training: Training, settings: Settings) -> Model:
+    """The rest of a fit, after the survey."""
+    survey = training.survey
+    sample = take_sample(survey, *training.sample_wanted(settings), settings.seed)
+    chosen = choose_attributes(survey, training.binning, training.optional, sample)
+    attributes = [chosen.attributes[name] for name in training.by if name in chosen.attributes]
+    granule = attributes
+    if training.prior_by is not None:
+        granule = [chosen.attributes[name] for name in training.prior_by]
+    n_classes = len(survey.decision.classes)
+    limit_size(table_axes(attributes, settings.missing, None), n_classes)
+
+    recipe, held_out = None, None
+    if settings.method == "granular" and attributes:
+        rows = coded_rows(survey.universe, attributes, sample)
+        recipe, held_out = learn_recipe(attributes, rows, n_classes, settings)
+    counted = count_cells(
+        survey,
+        attributes,
+        table_axes(attributes, settings.missing, recipe),
+        granule if settings.needs_regions else None,
+        draw_positions(survey, _CALIBRATION_ROWS, len(attributes) + n_classes, settings.seed),
+    )
+    learned = learn(
+        attributes, survey.decision, survey.class_sizes, counted, settings, recipe, held_out
+    )
+    return Model(learned, training.left_out | chosen.left_out)
+
+
+def learn(
+    attributes: Sequence[Attribute],
+    decision: Decision,
+    class_sizes: pl.Series,
+    counted: CellCounts,
+    settings: Settings,
+    recipe: granular.Recipe | None = None,
+    held_out: HeldOut | None = None,
+) -> Learned:
+    """A model's state, from the counts of its `table_axes`."""
+    classes = class_sizes.alias("size").to_frame().with_row_index(CLASS)
+    if counted.regions is not None:
+        classes = classes.hstack(counted.regions.select("lower", "upper"))
+    strengths = [
+        naive.tuned_strength(counts[:-1]) if settings.smoothing == "tuned" else settings.smoothing
+        for counts in counted.tables[: len(attributes)]
+    ]
+    return Learned(
+        attributes=tuple(attributes),
+        decision=decision,
+        missing=settings.missing,
+        classes=classes,
+        prior=resolve_prior(settings.prior, decision, classes),
+        counts=tuple(counted.tables),
+        strengths=tuple(map(float, strengths)),
+        recipe=recipe,
+        held_out=held_out or HeldOut(counted.sample),
+    )
+
+
+def coded_rows(universe: Universe, attributes: Sequence[Attribute], sample: Sample) -> CodedRows:
+    """A sample that has a column for each attribute, as codes."""
+    codes = np.empty((len(attributes), len(sample)), np.uint32)
+    for at, attribute in enumerate(attributes):
+        values = sample.columns[attribute.name]
+        codes[at] = pl.select(
+            universe.coder(attribute).code(pl.lit(values), values.dtype)
+        ).to_series()
+    return CodedRows(codes, sample.labels, sample.weights)
+
+
+def learn_recipe(
+    attributes: Sequence[Attribute], rows: CodedRows, n_classes: int, settings: Settings
+) -> tuple[granular.Recipe, HeldOut]:
+    """The granular method's groups and weights, and its honest scores of the sample."""
+    recipe, scores = granular.learn(
+        rows.codes,
+        [known_codes(attribute, settings.missing) for attribute in attributes],
+        [0 if attribute.cuts is None else attribute.size for attribute in attributes],
+        rows.labels,
+        rows.weights,
+        n_classes,
+        settings.seed,
+    )
+    return recipe, HeldOut(rows, np.asarray(scores, np.float64))
+
+
+def limit_size(tables: Sequence[Axes], n_classes: int) -> None:
+    """Refuse a model whose tables would not fit in memory."""
+    cells = n_classes * sum(math.prod(shape(axes)) for axes in tables)
+    if cells > MAX_CELLS:
+        raise LimitError(
+            f"The model would hold {cells:,} counts (values × classes), and the limit is "
+            f"{MAX_CELLS:,}. Leave the columns with the most values out of by, or merge classes."
+        )
+
+
+def report_left_out(left_out: Mapping[str, str]) -> None:
+    """Say which columns a default `by` left out."""
+    if left_out:
+        reasons = "; ".join(f"{name!r} is {reason}" for name, reason in left_out.items())
+        warn(f"Left out of the model: {reasons}. To use such a column, name it in by.")

@@ -1,0 +1,224 @@
+"""The fitted classifier."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Unpack, overload
+
+import numpy as np
+import polars as pl
+
+from rsframe.analysis import approximations
+from rsframe.bayes import explanation, naive, scoring, storage
+from rsframe.bayes.learned import Learned
+from rsframe.bayes.options import ScoreOptions
+from rsframe.bayes.scorer import Scorer
+from rsframe.binning.bins import Bins
+from rsframe.counting.universe import CLASS, Columns
+from rsframe.display.document import Block, Displayed
+from rsframe.display.phrases import value_text
+from rsframe.display.text import counted
+from rsframe.encoding.matching import is_text
+from rsframe.errors import listing
+from rsframe.io.atomic import PathLike
+from rsframe.io.saved import write_saved
+from rsframe.io.source import SourceLike, open_source
+from rsframe.measures.columns import free_name
+from rsframe.measures.rules import share
+
+if TYPE_CHECKING:
+    from rsframe.bayes.drift import Report
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model(Displayed):
+    """A classifier whose log score is a prior plus a sum of table look-ups. `fit` makes one."""
+
+    learned: Learned
+    left_out: Mapping[str, str]
+    """The columns that a default `by` left out, each with the reason."""
+
+    @property
+    def classes(self) -> list[Any]:
+        """The classes, in sorted order."""
+        return self.learned.decision.classes.to_list()
+
+    @property
+    def attributes(self) -> list[str]:
+        """The columns that scoring needs."""
+        return [attribute.name for attribute in self.learned.attributes]
+
+    @property
+    def decision(self) -> list[str]:
+        """The names of the decision columns."""
+        return list(self.learned.decision.names)
+
+    @property
+    def method(self) -> str:
+        """Either "naive" or "granular"."""
+        return "naive" if self.learned.recipe is None else "granular"
+
+    @property
+    def ignored(self) -> list[str]:
+        """The identifiers, dates and nested columns that a default `by` left out."""
+        return list(self.left_out)
+
+    @property
+    def bins(self) -> Bins:
+        """The cuts of the numeric columns."""
+        return Bins.among(self.learned.attributes)
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer.of(self.learned)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of all that is saved, which names the model in the files that it scores."""
+        counts, header = storage.to_saved(self.learned)
+        digest = hashlib.sha256(json.dumps(header).encode())
+        for values in counts:
+            digest.update(values.to_numpy().tobytes())
+        return digest.hexdigest()
+
+    def priors(self) -> pl.DataFrame:
+        """For each class, the columns of `DecisionTable.priors` and the `prior` in use.
+
+        A model whose prior did not need granules has only `frequency` and `prior`.
+        """
+        decision, classes = self.learned.decision, self.learned.classes.lazy()
+        if "lower" in self.learned.classes:
+            table = approximations.priors(decision, classes)
+        else:
+            size = approximations.SIZE
+            table = approximations.by_class(decision, classes, frequency=share(size, size.sum()))
+        used = pl.Series(free_name("prior", decision.names), self.learned.prior)
+        return table.collect().with_columns(used)
+
+    def likelihoods(self) -> pl.DataFrame:
+        """`attribute`, `value` (as text), the decision, `count`, and the smoothed `likelihood`."""
+        learned, n_classes = self.learned, len(self.classes)
+        schema = {"attribute": pl.String, "value": pl.String, CLASS: pl.Int64}
+        parts = [pl.DataFrame(schema=schema | {"count": pl.Int64, "likelihood": pl.Float64})]
+        tables = zip(learned.attributes, learned.value_counts, learned.strengths, strict=True)
+        for attribute, counts, strength in tables:
+            seen = np.flatnonzero(counts.any(axis=1))
+            values = attribute.decode(pl.lit(pl.Series(np.repeat(seen, n_classes))))
+            dtype = attribute.listing.dtype
+            parts.append(
+                pl.select(
+                    pl.lit(attribute.name).alias("attribute"),
+                    (values.cast(pl.String) if is_text(dtype) else value_text(values, dtype)).alias(
+                        "value"
+                    ),
+                    pl.Series(CLASS, np.tile(np.arange(n_classes), len(seen))),
+                    count=counts[seen].ravel(),
+                    likelihood=naive.likelihoods(counts, strength).ravel(),
+                )
+            )
+        own = {
+            name: pl.col(name).alias(free_name(name, self.decision)) for name in parts[0].columns
+        }
+        attribute_name, value, _, *figures = own.values()
+        classes = learned.decision.columns(pl.col(CLASS))
+        table = pl.concat(parts, how="vertical_relaxed")
+        return table.select(attribute_name, value, *classes, *figures)
+
+    def terms(self) -> pl.DataFrame:
+        """The model's tables, ranked: `term`, the `cells` that hold rows, and `influence`.
+
+        Influence is the mean size, over the training rows, of the term's push for or against
+        the row's own class, in nats.
+        """
+        return explanation.ranked_terms(self.learned)
+
+    @overload
+    def score(  # type: ignore[overload-overlap]
+        self, frame: pl.DataFrame, keep: Columns | None = None, **options: Unpack[ScoreOptions]
+    ) -> pl.DataFrame: ...
+    @overload
+    def score(
+        self,
+        frame: pl.LazyFrame | PathLike,
+        keep: Columns | None = None,
+        **options: Unpack[ScoreOptions],
+    ) -> pl.LazyFrame: ...
+    @overload
+    def score(
+        self, frame: SourceLike, keep: Columns | None = None, **options: Unpack[ScoreOptions]
+    ) -> pl.DataFrame | pl.LazyFrame: ...
+    def score(
+        self, frame: SourceLike, keep: Columns | None = None, **options: Unpack[ScoreOptions]
+    ) -> pl.DataFrame | pl.LazyFrame:
+        """The kept columns, `prediction`, and `p_<class>` for each class, in the rows' order.
+
+        The result is lazy for a LazyFrame or a path. Null and unseen values are skipped.
+
+        Parameters
+        ----------
+        keep
+            The columns to carry over: all by default, and none for `[]`.
+        prefix
+            Goes before the name of each new column.
+        thresholds, target_class
+            Add `calibrated`, a probability checked on held-out rows, and a `verdict` on it. For
+            `target_class` that is accept, defer or reject. Without one it is accept or defer,
+            for the predicted class.
+        explain
+            Add this many columns `reason_1`, `reason_2`, ...: the conditions that speak most for
+            the prediction.
+
+        Examples
+        --------
+        >>> from rsframe import fit
+        >>> model = fit(pl.DataFrame({"a": [0, 0, 1], "y": ["no", "no", "yes"]}), "y")
+        >>> model.score(pl.DataFrame({"a": [1, None]}))["prediction"].to_list()
+        ['yes', 'no']
+        """
+        return scoring.score_source(self.scorer, open_source(frame), keep, **options)
+
+    def score_parquet(
+        self, source: SourceLike, target: PathLike, keep: Columns | None = None, **options: Any
+    ) -> Report:
+        """Score files into one `.parquet` file, or into a folder that mirrors them.
+
+        Takes the options of `score` and `rs.scan`, and `resume`, `max_unknown`, `progress` and
+        `client`. Returns a report of the run.
+        """
+        from rsframe.bayes.batch import score_parquet
+
+        return score_parquet(self, source, target, keep, **options)
+
+    def explain(self, frame: SourceLike) -> pl.DataFrame:
+        """`row`, `term`, `condition` and `score_<class>`: the prior and each term, for each row.
+
+        A row's scores add up to its log score, and the softmax of that is its probabilities.
+        """
+        source = open_source(frame)
+        needs = scoring.needs_of(self.learned, source)
+        rows = source.frame(needs)
+        inputs = scoring.blank_as_null(self.learned, source, scoring.inputs_of(rows, list(needs)))
+        with source.reading(needs):
+            return explanation.explain(self.scorer, rows, inputs).collect()
+
+    def save(self, path: PathLike) -> None:
+        """Write the model as one Parquet file, which `rs.load` reads."""
+        counts, header = storage.to_saved(self.learned)
+        write_saved(path, "model", counts, header | {"left_out": dict(self.left_out)})
+
+    @classmethod
+    def from_saved(cls, counts: pl.LazyFrame, header: dict[str, Any]) -> Model:
+        return cls(storage.from_saved(counts.collect(), header), header["left_out"])
+
+    def _blocks(self) -> list[Block]:
+        rows = counted(self.learned.classes["size"].sum(), "row")  # type: ignore[arg-type]
+        lines = [
+            f"{'Naive' if self.method == 'naive' else 'Granular naive'} Bayes model of "
+            f"{listing(self.decision)}, from {rows} and {counted(len(self.attributes), 'attribute')}"
+        ]
+        lines += [f"Left out {name!r}: {reason}" for name, reason in self.left_out.items()]
+        return ["\n".join(lines), self.priors(), self.terms()]

@@ -1,0 +1,69 @@
+"""Naive Bayes from one attribute's counts, which have a row for each value and a column for each
+class.
+
+A saved model holds counts, so a change to a formula here changes every saved model's predictions.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rsframe.counting.cells import CodedRows
+
+Array = NDArray[Any]
+Floats = NDArray[np.float64]
+
+_STRENGTHS = 2.0 ** np.arange(-6, 6.5, 0.5)
+
+
+def likelihood(count: Array, present: Array, n_values: int, strength: float | Floats) -> Floats:
+    """P(value | class), where `present` rows of the class have any value for the attribute."""
+    whole = present + strength * n_values
+    # Unsmoothed, a class that never has the attribute gets the limit: every value alike.
+    alike = np.full(np.broadcast(count, whole).shape, 1 / max(n_values, 1))
+    return np.asarray(np.divide(count + strength, whole, out=alike, where=whole > 0))
+
+
+def likelihoods(counts: Array, strength: float) -> Floats:
+    """The likelihood of each value that occurs, in the rows that `counts.any(axis=1)` picks."""
+    seen = counts[counts.any(axis=1)]
+    return likelihood(seen, seen.sum(axis=0), len(seen), strength)
+
+
+def term(counts: Array, strength: float, frequencies: Floats) -> Floats:
+    """What each value adds to each class's log score: log(certainty / frequency).
+
+    That is the log-likelihood, less an amount that all classes share. Unseen values add 0.
+    """
+    given_class = likelihoods(counts, strength)
+    table = np.zeros(counts.shape)
+    with np.errstate(divide="ignore"):
+        table[counts.any(axis=1)] = np.log(given_class / (given_class @ frequencies)[:, None])
+    return table
+
+
+def tuned_strength(counts: Array) -> float:
+    """The symmetric Dirichlet strength that best predicts each row's value from the other rows."""
+    values, classes = np.nonzero(counts)
+    count, present = counts[values, classes], counts.sum(axis=0)[classes]
+    own, n_values = np.minimum(count, 1), int(counts.any(axis=1).sum())
+    fits = [count @ np.log(likelihood(count - own, present - own, n_values, s)) for s in _STRENGTHS]
+    return float(_STRENGTHS[np.argmax(np.round(fits, 9))])
+
+
+def held_out_scores(
+    counts: Sequence[Array], strengths: Sequence[float], rows: CodedRows, n_classes: int
+) -> Floats:
+    """The summed log-likelihoods of training rows, each with its own count taken out."""
+    own = np.minimum(rows.weights, 1)[:, None] * (rows.labels[:, None] == np.arange(n_classes))
+    scores = np.zeros(own.shape)
+    for table, strength, codes in zip(counts, strengths, rows.codes, strict=True):
+        known = codes < len(table)
+        others = np.maximum(table[codes[known]] - own[known], 0)
+        present = np.maximum(table.sum(axis=0) - own[known], 0)
+        chance = likelihood(others, present, int(table.any(axis=1).sum()), strength)
+        # A value that only this row has would have been unseen.
+        scores[known] += np.log(np.maximum(chance, 1e-300)) * others.any(axis=1)[:, None]
+    return scores

@@ -1,0 +1,125 @@
+"""The training rows of a fit: its arguments resolved, and the first pass made."""
+
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from rsframe.analysis.table import DecisionTable
+from rsframe.bayes import granular
+from rsframe.bayes.columns import possible_identifiers, unfit_dtypes
+from rsframe.bayes.options import Settings
+from rsframe.binning.choice import SAMPLE_ROWS, Binning, Discretize, choose_binning
+from rsframe.binning.cuts import Method
+from rsframe.counting.survey import Survey, take_survey
+from rsframe.counting.universe import Columns, Universe, open_universe, resolve
+from rsframe.errors import ColumnError, DataError, OptionError, listing, warn
+from rsframe.io.source import Source
+from rsframe.measures.columns import column
+
+MAX_CLASSES = 1_000
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """A surveyed universe, with the part that each of its conditions is to play."""
+
+    survey: Survey
+    binning: Binning
+    by: list[str]
+    prior_by: list[str] | None
+    optional: list[str]
+    """The conditions that nobody named, which may still prove to be identifiers."""
+    left_out: dict[str, str]
+
+    def sample_wanted(self, settings: Settings) -> tuple[list[str], int]:
+        """The columns that the method must see a sample of, and how many rows."""
+        if settings.method == "granular":
+            return list(self.survey.attributes), granular.SAMPLE_ROWS
+        suspects = possible_identifiers(self.survey, self.optional)
+        return list(dict.fromkeys([*self.binning.candidates(self.survey), *suspects])), SAMPLE_ROWS
+
+
+def training_universe(
+    source: Source | DecisionTable,
+    decision: Columns | None,
+    by: Columns | None,
+    prior_by: Columns | None,
+    weight: str | pl.Expr | None,
+) -> tuple[Universe, list[str], list[str] | None]:
+    """The universe with every column that the fit reads, and the names in `by` and `prior_by`."""
+    bins: dict[str, object] = {}
+    if isinstance(source, DecisionTable):
+        if decision is not None or weight is not None:
+            raise OptionError("A table has its own decision and counts. Leave those arguments out.")
+        counts = source.counts
+        # In order, so that samples do not depend on how the group-by happened to run.
+        whole = replace(counts, frame=counts.in_order(counts.frame)).collected().universe()
+        source, decision, bins = whole.source, whole.decision_names, dict(whole.bins)
+        weight = whole.source.columns[-1]
+    elif decision is None:
+        raise OptionError("fit needs a decision: the column to predict.")
+    universe = open_universe(source, decision, by, weight=weight)
+    names, prior_names = list(universe.conditions), None
+    if prior_by is not None:
+        decided = [name for name in universe.needs if name not in names]
+        prior_names = list(resolve(source, prior_by, "prior_by", but=decided))
+        extra = [name for name in prior_names if name not in names]
+        wanted = [
+            *(values.alias(name) for name, (values, _) in universe.conditions.items()),
+            *extra,
+        ]
+        universe = open_universe(source, decision, wanted, weight=weight)
+    for name, (values, _) in universe.conditions.items():
+        if not values.meta.undo_aliases().meta.eq(column(name)):
+            raise OptionError(
+                f"A model's attributes are columns, and {name!r} is an expression, which scoring "
+                "could not repeat. Add it with with_columns first."
+            )
+    kept_bins = {name: each for name, each in bins.items() if name in universe.conditions}
+    return replace(universe, bins=kept_bins), names, prior_names  # type: ignore[arg-type]
+
+
+def open_training(
+    source: Source | DecisionTable,
+    decision: Columns | None,
+    by: Columns | None,
+    settings: Settings,
+    *,
+    prior_by: Columns | None = None,
+    discretize: Discretize = "auto",
+    numeric: Columns | None = None,
+    nominal: Columns | None = None,
+    weight: str | pl.Expr | None = None,
+) -> Training:
+    """Resolve the arguments of `fit` that name columns, and survey the rows."""
+    universe, names, prior_names = training_universe(source, decision, by, prior_by, weight)
+    binning = choose_binning(universe, discretize, numeric, nominal)
+    if discretize is not None and binning.method in (None, Method()):
+        binning = _automatic(binning, settings)
+    spoken_for = {*binning.given, *binning.numeric, *binning.nominal, *(prior_names or ())}
+    optional = [name for name in names if by is None and name not in spoken_for]
+    left_out = unfit_dtypes(universe, optional)
+    universe = universe.keeping(name for name in universe.conditions if name not in left_out)
+    if nested := [name for name, (_, dtype) in universe.conditions.items() if dtype.is_nested()]:
+        raise ColumnError(f"{listing(nested)} holds lists or structs. Unnest it, or leave it out.")
+
+    survey = take_survey(universe, most_classes=MAX_CLASSES, skip=binning.given)
+    if not survey.rows:
+        raise DataError(f"No row has a value for {listing(universe.decision_names)} to fit on.")
+    total = float(survey.class_sizes.sum())
+    if total < survey.rows and total <= max(1.01, survey.rows / 10):
+        warn(
+            f"The weights of {survey.rows:,} rows add up to {total:.4g}, so they look like shares. "
+            "The classifier reads them as counts, and smoothing will swamp them. Multiply them by "
+            "the number of cases."
+        )
+    names, optional = ([n for n in each if n not in left_out] for each in (names, optional))
+    return Training(survey, binning, names, prior_names, optional, left_out)
+
+
+def _automatic(binning: Binning, settings: Settings) -> Binning:
+    if settings.method == "naive":
+        return replace(binning, method=Method())
+    # The granular method smooths between neighbouring bins, so it does best on a fine grid.
+    grid = Method("quantile", granular.GRID_BINS)
+    return replace(binning, method=grid, many_values=granular.ORDERED_FROM)
