@@ -1,8 +1,11 @@
 """One dtype for a column that files store in different ways."""
 
 from collections.abc import Collection
+from typing import Literal
 
 import polars as pl
+
+_TIME_UNITS: tuple[Literal["ns", "us", "ms"], ...] = ("ns", "us", "ms")
 
 
 def common_dtype(dtypes: Collection[pl.DataType]) -> pl.DataType | None:
@@ -23,9 +26,15 @@ def common_dtype(dtypes: Collection[pl.DataType]) -> pl.DataType | None:
         return pl.String()
     empties = [pl.LazyFrame(schema={"column": dtype}) for dtype in distinct]
     try:
-        return pl.concat(empties, how="vertical_relaxed").collect_schema()["column"]
+        common = pl.concat(empties, how="vertical_relaxed").collect_schema()["column"]
     except pl.exceptions.PolarsError:
         return None
+    # Polars takes the coarsest unit of time, which would merge values that differ.
+    units = {getattr(dtype, "time_unit", None) for dtype in distinct}
+    finest = next((unit for unit in _TIME_UNITS if unit in units), _TIME_UNITS[0])
+    if isinstance(common, pl.Datetime):
+        return pl.Datetime(finest, common.time_zone)
+    return pl.Duration(finest) if isinstance(common, pl.Duration) else common
 
 
 def converted(column: pl.Expr, held: pl.DataType, wanted: pl.DataType) -> pl.Expr:

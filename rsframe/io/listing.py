@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -21,17 +21,18 @@ _FORMATS: dict[str, Format] = {
     **dict.fromkeys((*TEXT_SUFFIXES, *EXCEL_SUFFIXES), "text"),
     **dict.fromkeys((".parquet", ".parq", ".pq"), "parquet"),
     **dict.fromkeys((".arrow", ".feather", ".ipc"), "ipc"),
-    **dict.fromkeys((".ndjson", ".jsonl"), "ndjson"),
+    **dict.fromkeys((".ndjson", ".jsonl", ".json"), "ndjson"),
 }
 _COMPRESSION = re.compile(r"\.(gz|zst)$")
 _MAGIC: dict[bytes, Format] = {b"PAR1": "parquet", b"ARRO": "ipc"}
 # What lies beside data without being data. Any other unknown file in a folder is an error,
 # because skipping it could silently lose rows.
 _NOTES = re.compile(
-    r"(^(readme|license|notice)(\..*)?|\.(md|rst|txt|json|ya?ml|toml|log|crc|tmp|html|pdf|png|py"
+    r"(^(readme|license|notice)(\.txt)?|\.(md|rst|ya?ml|toml|log|crc|tmp|html|pdf|png|py"
     r"|ipynb|sql|rough|_copying_))$",
     re.IGNORECASE,
 )
+_DATA_OR_NOTES = (".txt", ".json")
 _WILDCARD = re.compile(r"[*?\[]")
 
 
@@ -95,16 +96,11 @@ def _local(location: str) -> list[Listed]:
     for match in glob.iglob(pattern, root_dir=base, recursive=True):  # noqa: PTH207
         if asks_for_hidden or not any(map(is_hidden, Path(match).parts)):
             found.update(_walk(base / match) if (base / match).is_dir() else [base / match])
-    # A pattern such as *.txt says that those files are the data.
-    wanted = Path(pattern).suffix
-    files = [file for file in found if (wanted and file.suffix == wanted) or not _is_note(file)]
-    return [Listed(str(file), str(base), _format(file)) for file in sorted(files, key=str)]
+    return [Listed(str(file), str(base), _format(file)) for file in _data_among(found)]
 
 
 def _folder(folder: Path) -> list[Listed]:
-    found = sorted(_walk(folder), key=str)
-    data = [file for file in found if not _is_note(file)]
-    files = [Listed(str(file), str(folder), _format(file)) for file in data]
+    files = [Listed(str(file), str(folder), _format(file)) for file in _data_among(_walk(folder))]
     examples = {file.format: file.path for file in files}
     if len(examples) > 1:
         raise ReadError(
@@ -125,8 +121,17 @@ def _walk(folder: Path) -> Iterator[Path]:
             yield from _walk(Path(entry)) if entry.is_dir() else [Path(entry)]
 
 
-def _is_note(path: Path) -> bool:
-    return _NOTES.search(path.name) is not None and named_format(path.name) in (None, "text")
+def _data_among(found: Iterable[Path]) -> list[Path]:
+    """The files that hold rows, in order. A .txt or .json file beside another format is a note."""
+    files = [file for file in sorted(found, key=str) if not _NOTES.search(file.name)]
+    sure = {named_format(file.name) for file in files if file.suffix not in _DATA_OR_NOTES}
+    return [
+        file
+        for file in files
+        if (not sure or named_format(file.name) in sure)
+        # Spark writes an empty file of JSON lines for a task that had no rows.
+        and (named_format(file.name) != "ndjson" or file.stat().st_size)
+    ]
 
 
 def named_format(name: str) -> Format | None:

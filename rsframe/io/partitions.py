@@ -104,6 +104,9 @@ def _dtype(texts: set[str]) -> pl.DataType:
         if texts and all(str(int(text)) == text and len(text) < 19 for text in texts):
             return pl.Int64()
     with suppress(ValueError):
+        if texts and all("." in text and str(float(text)) == text for text in texts):
+            return pl.Float64()
+    with suppress(ValueError):
         if texts and all(date.fromisoformat(text).isoformat() == text for text in texts):
             return pl.Date()
     return pl.String()

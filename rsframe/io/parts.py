@@ -1,6 +1,7 @@
 """Data files, and the plan that reads several of them as one table."""
 
 import glob
+import os
 import pickle
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -179,11 +180,13 @@ def plan_runs(parts: Sequence[Part], keys: Schema, storage: Storage) -> list[Run
 def _polars_reads_keys(part: Part, keys: Schema) -> bool:
     """Whether Polars' own partition reading, which lets a filter skip files, would be right.
 
-    It takes every ``key=value`` in a path, even above the table or over a stored column.
+    It takes every ``key=value`` in a path, even above the table or over a stored column, and
+    does not read an empty value as null.
     """
     return (
         part.format in ("parquet", "ipc")
         and 0 < len(part.partition) == part.path.count("=")
+        and f"={os.sep}" not in part.path
         and all(
             key not in part.schema
             and f"{key}=" in part.path

@@ -58,9 +58,9 @@ class Source:
     locations: tuple[str, ...] = ()
     """The paths and globs as they were given."""
     schema: Schema | None = None
-    """In a piece, the dtypes of the whole."""
+    """Once settled, the dtypes, which a piece shares with the whole."""
     hints: Schema = field(default_factory=dict, repr=False)
-    """In a piece, the hints that `schema` already follows."""
+    """The hints that `schema` already follows."""
 
     @property
     def partition_columns(self) -> tuple[str, ...]:
@@ -72,6 +72,13 @@ class Source:
         """Absolute paths or URLs, in reading order. A frame has none."""
         return tuple(part.path for part in self.parts)
 
+    @property
+    def label(self) -> str:
+        """What a message calls the source."""
+        if len(self.parts) > 1:
+            return f"{self.parts[0].path} and {len(self.parts) - 1:,} more"
+        return self.parts[0].path if self.parts else "the frame"
+
     def find(self, name: str) -> str:
         """The source's spelling of a column. In files, a lone match in another case will do."""
         if name in self.columns:
@@ -79,7 +86,7 @@ class Source:
         alike = [column for column in self.columns if column.casefold() == str(name).casefold()]
         if self.parts and len(alike) == 1:
             return alike[0]
-        raise _missing(name, self.columns, self._label())
+        raise _missing(name, self.columns, self.label)
 
     def frame(self, needs: Needs | None = None) -> pl.LazyFrame:
         """All the columns. Those in `needs` must be in every file, with dtypes of one kind."""
@@ -99,15 +106,19 @@ class Source:
         """
         if self.data is not None:
             return [self]
-        runs, schema = self._plan(needs)
-        hints = self.hints | _hints(needs)
+        whole = self.settled(needs)
         cuts = -(-at_least // len(self.parts))
         return [
-            replace(self, parts=(piece,), schema=schema, hints=hints)
-            for run in runs
-            for part in run.parts
-            for piece in split_part(part, cuts)
+            replace(whole, parts=(cut,)) for part in whole.parts for cut in split_part(part, cuts)
         ]
+
+    def settled(self, needs: Needs | None = None) -> "Source":
+        """The source with the dtypes of `frame(needs)` fixed, and its text files surveyed once."""
+        if self.data is not None:
+            return self
+        runs, schema = self._plan(needs)
+        parts = tuple(part for run in runs for part in run.parts)
+        return replace(self, parts=parts, schema=schema, hints=self.hints | _hints(needs))
 
     @contextmanager
     def reading(self, needs: Needs | None = None) -> Iterator[None]:
@@ -152,11 +163,6 @@ class Source:
         has_text = any(part.format == "text" for part in parts)
         guided = [name for name in news if has_text or name in keys]
         return runs, self.schema | common_schema(runs, guided, {})
-
-    def _label(self) -> str:
-        if len(self.parts) > 1:
-            return f"{self.parts[0].path} or the files beside it"
-        return self.parts[0].path if self.parts else "the frame"
 
 
 SourceLike: TypeAlias = (
@@ -214,6 +220,12 @@ def open_source(source: SourceLike, **options: Unpack[ReadOptions]) -> Source:
 def _from_arrow(table: Any) -> pl.DataFrame:
     # Read once and for all: an Arrow stream is empty the second time.
     try:
+        if hasattr(table, "select_dtypes"):
+            # The intervals of `pandas.cut` would arrive as structs, where labels are meant.
+            table = table.copy(deep=False)
+            for name, column in table.select_dtypes("category").items():
+                if column.cat.categories.inferred_type == "interval":
+                    table[name] = column.cat.rename_categories(str)
         return pl.DataFrame(table)
     except (ValueError, TypeError, NotImplementedError, *READ_FAILURES) as error:
         raise DataError(f"Cannot convert the {type(table).__name__}: {cause(error)}.") from error

@@ -1,6 +1,6 @@
 import pickle
 import threading
-from datetime import date
+from datetime import date, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, unquote, urlsplit
 
@@ -54,6 +54,7 @@ def test_pandas_missing_values_are_null():
             "object": pd.Series(["x", float("nan")], dtype=object),
             "category": pd.Categorical(["x", None]),
             "numbered": pd.Categorical([7, None]),
+            "cut": pd.cut([1, float("nan")], [0, 2]),
             0: [1.5, float("nan")],
         },
         index=[0, 1],
@@ -63,6 +64,7 @@ def test_pandas_missing_values_are_null():
         "object": [None, "x"],
         "category": [None, "x"],
         "numbered": [None, 7],
+        "cut": [None, "(0, 2]"],
         "0": [None, 1.5],
     }
 
@@ -172,6 +174,32 @@ def test_only_needed_columns_must_agree(tmp_path):
 def test_a_late_json_key_is_kept(tmp_path):
     (tmp_path / "a.jsonl").write_text('{"a": 1}\n' * 500 + '{"a": 1.5, "b": "x"}\n')
     assert scan(tmp_path).collect().row(-1) == (1.5, "x")
+
+
+def test_json_lines_as_spark_names_them(tmp_path):
+    (tmp_path / "part-0.json").touch()
+    (tmp_path / "part-1.json").write_text('{"a": 1}\n')
+    assert read(tmp_path) == {"a": [1]}
+    put(tmp_path / "rows.parquet", {"a": [2]})
+    assert read(tmp_path) == {"a": [2]}
+    (tmp_path / "array.json").write_text('[{"a": 1}, {"a": 2}]')
+    with pytest.raises(ReadError, match=r"array\.json"):
+        scan(tmp_path / "array.json")
+
+
+def test_times_keep_the_finest_unit(tmp_path):
+    times = [datetime(2024, 1, 1), datetime(2024, 1, 1, microsecond=5)]
+    for time, unit in zip(times, ("ms", "us"), strict=True):
+        put(tmp_path / f"{unit}.parquet", pl.DataFrame({"t": [time]}, {"t": pl.Datetime(unit)}))
+    assert read(tmp_path) == {"t": times}
+
+
+def test_float_and_empty_partition_values(tmp_path):
+    put(tmp_path / "a" / "k=0.5" / "p.parquet", {"a": [1]})
+    assert read(tmp_path / "a")["k"] == [0.5]
+    for value in ("", "x"):
+        put(tmp_path / "b" / f"k={value}" / "p.parquet", {"a": [1]})
+    assert read(tmp_path / "b")["k"] == [None, "x"]
 
 
 def test_find(tmp_path):

@@ -1,0 +1,175 @@
+"""Score files into Parquet: check the input, write the scores, and report."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from numbers import Real
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+import polars as pl
+
+from rsframe.bayes import drift, scoring
+from rsframe.bayes.learned import Learned
+from rsframe.bayes.options import ScoreOptions
+from rsframe.bayes.report import Report
+from rsframe.bayes.scorer import Scorer
+from rsframe.counting.universe import Columns
+from rsframe.encoding.attribute import Attribute
+from rsframe.encoding.cells import gathered
+from rsframe.encoding.matching import require_match
+from rsframe.errors import ColumnError, OptionError, listing
+from rsframe.io.atomic import PathLike
+from rsframe.io.batch import plan_batch
+from rsframe.io.outputs import Job
+from rsframe.io.source import ReadOptions, Source, SourceLike, open_source
+from rsframe.measures.columns import column, is_missing
+from rsframe.measures.thresholds import ThresholdsLike, as_thresholds
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+    from rsframe.bayes.model import Model
+
+
+def score_parquet(
+    model: Model,
+    source: SourceLike,
+    target: PathLike,
+    keep: Columns | None = None,
+    *,
+    prefix: str = "",
+    thresholds: ThresholdsLike = None,
+    target_class: Any = None,
+    explain: int = 0,
+    resume: bool = False,
+    max_unknown: float = 0.5,
+    progress: bool | None = None,
+    client: Client | None = None,
+    **read: Unpack[ReadOptions],
+) -> Report:
+    """Stream a source through a model into Parquet, keeping the rows' order.
+
+    A failure leaves earlier output whole, and no partial file.
+
+    Parameters
+    ----------
+    target
+        One file if it ends in ``.parquet``, and otherwise a folder that mirrors the inputs.
+    keep, prefix, thresholds, target_class, explain
+        As in `Model.score`.
+    resume
+        Skip output files that the same model and options made from the same input.
+    max_unknown
+        Write nothing, and raise `DriftError`, if a column's share of null and unseen values has
+        risen by more than this since training, in a batch or a file of at least 100 rows.
+    progress
+        Show a bar on standard error. By default it shows in a terminal.
+    client
+        A Dask client, whose workers share the caller's file system.
+    **read
+        As in `scan`.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from rsframe import fit
+    >>> model = fit(pl.DataFrame({"a": [0, 0, 1], "y": ["no", "no", "yes"]}), "y")
+    >>> with TemporaryDirectory() as folder:
+    ...     report = score_parquet(model, pl.DataFrame({"a": [0, 1, 1, 7]}), folder)
+    >>> report.columns.select("column", "unseen").rows()
+    [('a', 0.25)]
+    """
+    if not (isinstance(max_unknown, Real) and 0 <= float(max_unknown) <= 1):
+        raise OptionError(f"max_unknown is a share from 0 to 1, not {max_unknown!r}.")
+    opened = open_source(source, **read)
+    inputs = scoring.needs_of(model.learned, opened)
+    kept = scoring.kept_columns(opened, keep)
+    if computed := [name for name, expr in kept.items() if not expr.meta.is_column_selection()]:
+        # Files are scored apart, so a rank or a running sum would depend on how they are split.
+        raise OptionError(
+            f"keep takes columns as they are, but {listing(computed)} is computed. "
+            "Add it to a LazyFrame, and score that."
+        )
+    needs = dict.fromkeys(() if keep is None else kept) | dict(inputs)
+    opened = opened.settled(needs)
+    watched = _watched(model.learned, opened, list(inputs))
+
+    options = ScoreOptions(
+        prefix=prefix, thresholds=thresholds, target_class=target_class, explain=explain
+    )
+    transform = partial(_scored, model.scorer, watched, kept, options)
+    # The folders' names carry partition columns even if they are not kept, so they may clash too.
+    if keys := {key: column(key) for key in opened.partition_columns if key not in kept}:
+        _scored(model.scorer, watched, keys, options, opened.frame())
+    verdict = thresholds is not None and (as_thresholds(thresholds), target_class)
+    stamp = {"model": model.fingerprint, "options": repr((prefix, verdict, explain))}
+    batch = plan_batch(opened, target, Job(transform, needs, stamp), client)
+
+    unknowns = drift.count_unknowns(batch.pieces, watched, max_unknown)
+    unknowns.guard(max_unknown)
+    outcome = batch.run(resume=resume, progress=progress, label="Scoring")
+    return Report(
+        target=os.fspath(target),
+        model=model.fingerprint,
+        rows=sum(piece.rows for piece in batch.pieces),
+        files=len(outcome.files),
+        skipped=outcome.skipped,
+        removed=outcome.removed,
+        predicted=_predicted(model.learned, outcome.files, f"{prefix}prediction"),
+        columns=unknowns.shares(),
+    )
+
+
+def _scored(
+    scorer: Scorer,
+    watched: Sequence[drift.Watched],
+    kept: dict[str, pl.Expr],
+    options: ScoreOptions,
+    frame: pl.LazyFrame,
+) -> pl.LazyFrame:
+    inputs = [(column(each.column), each.dtype) for each in watched]
+    return scoring.score_plan(scorer, frame, inputs, kept, gathered, **options)
+
+
+def _watched(learned: Learned, source: Source, names: Sequence[str]) -> list[drift.Watched]:
+    """Pair each attribute with its column, and refuse a dtype that cannot match."""
+    frame = source.frame()
+    schema = frame.collect_schema()
+    watched = []
+    for name, attribute, table in zip(names, learned.attributes, learned.counts, strict=False):
+        dtype = schema[name]
+        try:
+            require_match(name, dtype, attribute.dtype if attribute.size else dtype)
+        except ColumnError as error:
+            with source.reading():
+                given = frame.select(column(name)).filter(~is_missing(column(name), dtype))
+                is_blank = given.head(1).collect().is_empty()
+            if not is_blank:
+                where = f"In {source.label}: " if source.files else ""
+                raise ColumnError(f"{where}{error}") from None
+            dtype = pl.Null()
+        counts = table.sum(axis=1)
+        null = float(counts[attribute.size :].sum() / counts.sum())
+        if attribute.cuts is None:
+            # An attribute may list values that no training row had, and those are unseen.
+            occurs = pl.Series(counts[: attribute.size] > 0)
+            attribute = Attribute(attribute.name, attribute.listing.filter(occurs))
+        watched.append(drift.Watched(name, dtype, attribute, null))
+    return watched
+
+
+def _predicted(learned: Learned, files: Sequence[Path], name: str) -> pl.DataFrame:
+    """Count the predictions in the output itself, which takes in the files that were skipped."""
+    written = pl.scan_parquet(list(files), glob=False, hive_partitioning=False)
+    groups = written.group_by(column(name).alias("class")).agg(rows=pl.len().cast(pl.Int64))
+    found = groups.collect()
+    classes = learned.decision.classes
+    totals = dict(zip(map(repr, found["class"]), found["rows"], strict=True))
+    rows = pl.Series([totals.get(repr(each), 0) for each in classes])
+    share = rows / max(1, rows.sum())
+    return pl.DataFrame(
+        {"class": classes, "rows": rows, "share": share, "training_share": learned.frequencies}
+    )

@@ -1,0 +1,48 @@
+"""What a batch-scoring run did."""
+
+import json
+from dataclasses import dataclass
+
+import polars as pl
+
+from rsframe.display.document import Block, Displayed
+from rsframe.display.text import counted
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report(Displayed):
+    """The result of `Model.score_parquet`."""
+
+    target: str
+    model: str
+    """The model's fingerprint, which is also in each output's footer."""
+    rows: int
+    files: int
+    skipped: int
+    """How many of the files were right already, and left alone by `resume`."""
+    removed: int
+    """How many stale parts of earlier runs were removed."""
+    predicted: pl.DataFrame
+    """For each `class`, its `rows` and `share` of the predictions, and its `training_share`."""
+    columns: pl.DataFrame
+    """For each `column`, the shares `null` and `unseen`, and `training_null`."""
+
+    def to_json(self) -> str:
+        """All the fields as one JSON object, with each frame as a list of rows."""
+        frames = {"predicted": self.predicted.to_dicts(), "columns": self.columns.to_dicts()}
+        return json.dumps(vars(self) | frames, indent=2, default=str)
+
+    def _blocks(self) -> list[Block]:
+        lines = [f"Scored {counted(self.rows, 'row')} into {self.target}"]
+        if self.files > 1:
+            lines[0] += f" ({counted(self.files, 'file')})"
+        if self.skipped:
+            lines.append(f"Skipped {counted(self.skipped, 'finished file')}")
+        if self.removed:
+            lines.append(f"Removed {counted(self.removed, 'stale part')}")
+        unknown = pl.col("null") + pl.col("unseen")
+        notable = self.columns.filter(unknown + pl.col("training_null") > 0).sort(
+            unknown - pl.col("training_null"), descending=True, maintain_order=True
+        )
+        found = notable if notable.height else "No null or unseen values were found."
+        return ["\n".join(lines), self.predicted, found]
