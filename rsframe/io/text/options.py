@@ -1,7 +1,10 @@
 """The options that settle what a text or Excel file leaves open."""
 
+import io
 from collections.abc import Sequence
 from typing import TypedDict
+
+from rsframe.errors import OptionError, require_choice
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".psv", ".data")
 EXCEL_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -44,3 +47,52 @@ class TextOptions(TypedDict, total=False):
     text_columns: str | Sequence[str]
     sheet: str | int
     skip_footer: int
+
+
+def check_options(options: TextOptions) -> None:
+    """Refuse an option that no file could make sense of."""
+    for name in options:
+        require_choice("An option for text files", name, TextOptions.__annotations__)
+    for name in ("skip_rows", "skip_footer"):
+        count = options.get(name, 0)
+        if not isinstance(count, int) or count < 0:
+            raise OptionError(f"{spell(name)} takes a count of 0 or more, not {count!r}.")
+    separator = given_separator(options) or ","
+    if len(separator.encode()) != 1 or separator in '"\r\n':
+        raise OptionError(
+            f"{spell('separator')} takes one ASCII character, or 'tab', not {separator!r}."
+        )
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding=options.get("encoding", "utf-8"))
+    except LookupError:
+        raise OptionError(
+            f"{spell('encoding')} takes a name such as 'cp1252' or 'utf-16', "
+            f"not {options['encoding']!r}."
+        ) from None
+
+
+def given_separator(options: TextOptions) -> str | None:
+    """The separator that was asked for. A tab is hard to type in a shell, so it has names."""
+    separator = options.get("separator")
+    return "\t" if separator in ("tab", r"\t") else separator
+
+
+def as_list(values: str | Sequence[str]) -> list[str]:
+    """An option that takes one text or several."""
+    return [values] if isinstance(values, str) else [str(value) for value in values]
+
+
+def spell(option: str, value: str | int | None = None) -> str:
+    """An option as Python and as the command line spell it.
+
+    >>> spell("skip_rows", 2)
+    'skip_rows=2 (--skip-rows 2)'
+    >>> spell("has_header", False)
+    'has_header=False (--no-has-header)'
+    """
+    flag = option.replace("_", "-")
+    if value is None:
+        return f"{option}= (--{flag})"
+    if isinstance(value, bool):
+        return f"{option}={value} (--{'' if value else 'no-'}{flag})"
+    return f"{option}={value!r} (--{flag} {value!r})"
