@@ -20,12 +20,16 @@ from rsframe.namespace import rough
 
 if TYPE_CHECKING:
     from rsframe import datasets
+    from rsframe.analysis.algorithms.algorithm import DecisionAlgorithm
     from rsframe.analysis.flow import FlowGraph
+    from rsframe.analysis.reducts.result import Reduct
     from rsframe.analysis.table import DecisionTable, granulate
+    from rsframe.bayes.evaluation import Evaluation, cross_validate, evaluate
     from rsframe.bayes.fitting import fit
     from rsframe.bayes.model import Model
     from rsframe.binning.bins import Bins
     from rsframe.binning.choice import discretize
+    from rsframe.exploration import Exploration, explore
     from rsframe.io.source import scan
     from rsframe.loading import load
 
@@ -34,10 +38,17 @@ __version__ = "0.1.0"
 # These load on first use: NumPy alone takes nearly half as long to import as Polars does.
 _HOMES = {
     "Bins": "binning.bins",
+    "DecisionAlgorithm": "analysis.algorithms.algorithm",
     "DecisionTable": "analysis.table",
+    "Evaluation": "bayes.evaluation",
+    "Exploration": "exploration",
     "FlowGraph": "analysis.flow",
     "Model": "bayes.model",
+    "Reduct": "analysis.reducts.result",
+    "cross_validate": "bayes.evaluation",
     "discretize": "binning.choice",
+    "evaluate": "bayes.evaluation",
+    "explore": "exploration",
     "fit": "bayes.fitting",
     "granulate": "analysis.table",
     "load": "loading",
@@ -48,20 +59,27 @@ __all__ = [
     "Bins",
     "ColumnError",
     "DataError",
+    "DecisionAlgorithm",
     "DecisionTable",
     "DriftError",
+    "Evaluation",
+    "Exploration",
     "FlowGraph",
     "LimitError",
     "MissingExtraError",
     "Model",
     "OptionError",
     "ReadError",
+    "Reduct",
     "RsframeError",
     "RsframeWarning",
     "Thresholds",
     "WriteError",
+    "cross_validate",
     "datasets",
     "discretize",
+    "evaluate",
+    "explore",
     "fit",
     "granulate",
     "load",

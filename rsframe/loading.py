@@ -2,13 +2,14 @@
 
 from typing import Any
 
+from rsframe.analysis.algorithms.algorithm import DecisionAlgorithm
 from rsframe.analysis.table import DecisionTable
 from rsframe.bayes.model import Model
 from rsframe.errors import ReadError
 from rsframe.io.atomic import PathLike
 from rsframe.io.saved import read_saved
 
-_KINDS: dict[str, Any] = {"model": Model, "table": DecisionTable}
+_KINDS: dict[str, Any] = {"model": Model, "table": DecisionTable, "algorithm": DecisionAlgorithm}
 
 
 def load(path: PathLike) -> Any:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import polars as pl
 
@@ -41,13 +42,20 @@ class FlowGraph(Displayed):
             pl.row_index("node"), "layer", "label", support, flow=share(support, everything)
         )
         ends = {end: nodes[links[end]] for end in ("source", "target")}
-        rule = RuleCounts(support, *(pl.lit(end["support"]) for end in ends.values()), everything)
+        leaving, arriving = (pl.lit(end["support"]) for end in ends.values())
+        rule = RuleCounts(support, leaving, arriving, everything)
         edges = links.select(
             pl.col(*ends).cast(nodes["node"].dtype),
             *(end["label"].alias(f"{name}_label") for name, end in ends.items()),
             *map(rule.measure, BASIC_MEASURES),
         )
         return cls(nodes, edges.sort("source", "target"))
+
+    def plot(self) -> Any:
+        """The graph as a plotly Sankey diagram."""
+        from rsframe.display import plots
+
+        return plots.flow(self.nodes, self.edges)
 
     def to_dot(self) -> str:
         """The graph in Graphviz's DOT language."""
@@ -68,13 +76,13 @@ class FlowGraph(Displayed):
 def flow_graph(counts: Counts, layers: Sequence[str] | None = None) -> FlowGraph:
     """From granules to classes, or through one layer for each of the named attributes."""
     if layers is None:
-        identities = [counts.keys or [pl.lit(0)]]
+        identities = [[*map(pl.col, counts.keys)] or [pl.lit(0)]]
         contents, values = [counts.names], [counts.conditions()]
     else:
         counts = counts.select([name for name in layers if name not in counts.decision.names])
-        identities = [[digit] for digit in counts.packing.unpack()]  # type: ignore[misc]
+        identities = [[digit] for digit in counts.packing.unpack()]
         contents, values = [[name] for name in counts.names], [[v] for v in counts.conditions()]
-    identities.append([CLASS])
+    identities.append([pl.col(CLASS)])
     contents.append(list(counts.decision.names))
     values.append(counts.decisions())
 
@@ -96,7 +104,7 @@ def flow_graph(counts: Counts, layers: Sequence[str] | None = None) -> FlowGraph
         for source, target in pairwise(columns)
     ]
     no_links = rows.clear().select(source=pl.row_index(), target=pl.row_index(), support=COUNT)
-    return FlowGraph.of(pl.concat(nodes), pl.concat([no_links, *links]), rows[COUNT].sum())
+    return FlowGraph.of(pl.concat(nodes), pl.concat([no_links, *links]), float(rows[COUNT].sum()))
 
 
 def _dot_label(*lines: str) -> str:

@@ -8,9 +8,11 @@ from typing import Any, Literal, Unpack, overload
 
 import polars as pl
 
-from rsframe.analysis import approximations, rules
+from rsframe.analysis import approximations, rules, searches
+from rsframe.analysis.algorithms.algorithm import DecisionAlgorithm
 from rsframe.analysis.flow import FlowGraph, flow_graph
 from rsframe.analysis.merging import counts_from_saved, merged, saved_header
+from rsframe.analysis.reducts.result import Reduct
 from rsframe.analysis.rules import RuleOptions
 from rsframe.binning.bins import Bins
 from rsframe.binning.choice import Discretize, choose_binning
@@ -19,7 +21,7 @@ from rsframe.counting.survey import take_survey
 from rsframe.counting.universe import COUNT, Columns, open_universe, resolve
 from rsframe.display.document import Block, Displayed
 from rsframe.display.text import counted, number
-from rsframe.errors import listing
+from rsframe.errors import listing, require_choice
 from rsframe.io.atomic import PathLike
 from rsframe.io.saved import write_saved
 from rsframe.io.source import ReadOptions, SourceLike, open_source
@@ -118,6 +120,83 @@ class DecisionTable(Displayed):
     def dependency(self, *, thresholds: ThresholdsLike = None) -> float:
         """γ: the share of rows whose conditions settle their class."""
         return approximations.dependency(self.counts, as_thresholds(thresholds))
+
+    def significance(self) -> pl.DataFrame:
+        """`attribute` and `significance`: how far γ falls without it."""
+        return searches.significance(self.counts)
+
+    def importance(self) -> pl.DataFrame:
+        """The attributes ranked by their gain on held-out rows."""
+        return searches.importance(self.counts)
+
+    def core(self, criterion: str = "entropy") -> list[str]:
+        """The attributes that every reduct holds."""
+        return searches.core(self.counts, criterion)
+
+    def reduct(
+        self,
+        criterion: str = "entropy",
+        tolerance: float = 0.0,
+        stop: str = "exact",
+        *,
+        max_attributes: int | None = None,
+        thresholds: ThresholdsLike = None,
+    ) -> Reduct:
+        """A minimal set of attributes that tells as much about the decision as all of them do.
+
+        Parameters
+        ----------
+        criterion
+            What to keep: the decision's conditional "entropy", or the "dependency" γ.
+        tolerance
+            The share of the criterion's gain that may be given up.
+        stop
+            "exact", or "held_out" to stop when no attribute helps on rows that were left out.
+        max_attributes
+            Stop at this many.
+        thresholds
+            For the dependency criterion.
+        """
+        return searches.reduct(
+            self.counts,
+            criterion,
+            tolerance,
+            stop,
+            max_attributes=max_attributes,
+            thresholds=thresholds,
+        )
+
+    def reducts(self, criterion: str = "entropy") -> list[list[str]]:
+        """Every reduct, the shortest first."""
+        return searches.reducts(self.counts, criterion)
+
+    def algorithm(
+        self,
+        target: Any = None,
+        *,
+        min_certainty: float | None = None,
+        min_lift: float | None = None,
+        min_support: float | None = None,
+        max_conditions: int | None = None,
+    ) -> DecisionAlgorithm:
+        """A short list of rules that says what the table says, or with limits, most of it."""
+        return searches.algorithm(
+            self.counts,
+            target,
+            min_certainty=min_certainty,
+            min_lift=min_lift,
+            min_support=min_support,
+            max_conditions=max_conditions,
+        )
+
+    def plot(self, kind: str = "regions") -> Any:
+        """A plotly figure of the classes' "regions", or of the "rules" by certainty and coverage."""
+        from rsframe.display import plots
+
+        require_choice("kind", kind, ("regions", "rules"))
+        if kind == "regions":
+            return plots.regions(self.approximations())
+        return plots.rules(self.rules())
 
     def flow_graph(self, layers: Columns | None = None) -> FlowGraph:
         """The graph from granules to classes, or with a layer for each attribute in `layers`."""

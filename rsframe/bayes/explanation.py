@@ -116,7 +116,7 @@ def _phrases(learned: Learned, axis: Axis) -> pl.Series:
     values = attribute.listing.extend_constant(None, len(counts) - attribute.size)
     unknown = pl.lit(f"{name} is null or unseen")
     stated = phrase(name, pl.lit(values), values.dtype, binned=is_binned)
-    is_known = pl.Series(counts.any(axis=1)).scatter(len(counts) - 1, False)
+    is_known = pl.Series(counts.sum(axis=1) > 0).scatter(len(counts) - 1, False)
     by_code = pl.select(pl.when(is_known).then(stated).otherwise(unknown)).to_series()
     if axis.cell_of is None:
         return by_code

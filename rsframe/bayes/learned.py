@@ -79,6 +79,7 @@ class Learned:
     def terms(self) -> list[Term]:
         """The tables whose look-ups add up, with the log prior, to a row's score."""
         axes, counts = table_axes(self.attributes, self.missing, self.recipe), self.counts
+        tables: list[Array]
         if self.recipe is None:
             pairs = zip(self.value_counts, self.strengths, strict=True)
             tables = [naive.term(*pair, self.frequencies) for pair in pairs]

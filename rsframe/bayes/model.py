@@ -26,7 +26,7 @@ from rsframe.encoding.matching import is_text
 from rsframe.errors import listing
 from rsframe.io.atomic import PathLike
 from rsframe.io.saved import write_saved
-from rsframe.io.source import SourceLike, open_source
+from rsframe.io.source import SourceLike, open_source, scan
 from rsframe.measures.columns import free_name
 from rsframe.measures.rules import share
 
@@ -137,7 +137,7 @@ class Model(Displayed):
         return explanation.ranked_terms(self.learned)
 
     @overload
-    def score(  # type: ignore[overload-overlap]
+    def score(
         self, frame: pl.DataFrame, keep: Columns | None = None, **options: Unpack[ScoreOptions]
     ) -> pl.DataFrame: ...
     @overload
@@ -205,6 +205,12 @@ class Model(Displayed):
         with source.reading(needs):
             return explanation.explain(self.scorer, rows, inputs).collect()
 
+    def plot(self, frame: SourceLike, row: int = 0) -> Any:
+        """A plotly figure of the `explain` of one row."""
+        from rsframe.display import plots
+
+        return plots.explanation(self.explain(scan(frame).slice(row, 1)))
+
     def save(self, path: PathLike) -> None:
         """Write the model as one Parquet file, which `rs.load` reads."""
         counts, header = storage.to_saved(self.learned)
@@ -216,9 +222,8 @@ class Model(Displayed):
 
     def _blocks(self) -> list[Block]:
         rows = counted(self.learned.classes["size"].sum(), "row")  # type: ignore[arg-type]
-        lines = [
-            f"{'Naive' if self.method == 'naive' else 'Granular naive'} Bayes model of "
-            f"{listing(self.decision)}, from {rows} and {counted(len(self.attributes), 'attribute')}"
-        ]
+        kind = "Naive" if self.method == "naive" else "Granular naive"
+        width = counted(len(self.attributes), "attribute")
+        lines = [f"{kind} Bayes model of {listing(self.decision)}, from {rows} and {width}"]
         lines += [f"Left out {name!r}: {reason}" for name, reason in self.left_out.items()]
         return ["\n".join(lines), self.priors(), self.terms()]

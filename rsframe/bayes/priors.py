@@ -29,7 +29,7 @@ def resolve_prior(prior: Prior, decision: Decision, classes: pl.DataFrame) -> ND
     if isinstance(masses, Mapping):
         masses = _in_class_order(masses, decision)
     try:
-        numbers = np.array(list(masses), dtype=np.float64).reshape(len(labels))  # type: ignore[arg-type]
+        numbers = np.array(list(masses), dtype=np.float64).reshape(len(labels))
     except (TypeError, ValueError) as error:
         raise OptionError(f"The prior needs one number for each of {listing(labels)}.") from error
     if bad := [name for name, mass in zip(labels, numbers, strict=True) if not 0 <= mass < np.inf]:

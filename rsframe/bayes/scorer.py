@@ -74,7 +74,7 @@ class Scorer:
         is_finite = all(
             np.isfinite(t).all() for t in [learned.log_prior, *(t.table for t in terms)]
         )
-        tables = []
+        tables: list[list[pl.Series]] = []
         for bundle in bundles:
             parts = [bundle.spread(member, terms[member].table) for member in bundle.members]
             if not tables:

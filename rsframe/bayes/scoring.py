@@ -15,9 +15,10 @@ from rsframe.bayes.options import ScoreOptions
 from rsframe.bayes.scorer import Posterior, Scorer, Stages
 from rsframe.counting.universe import Columns, resolve
 from rsframe.encoding.cells import LookUp, gathered, listed
+from rsframe.encoding.matching import kind_of
 from rsframe.errors import ColumnError, OptionError, listing
 from rsframe.io.source import Needs, Source
-from rsframe.measures.columns import Typed, column, fields, is_missing, with_dtypes
+from rsframe.measures.columns import Typed, column, fields, is_missing, named, with_dtypes
 from rsframe.measures.thresholds import Thresholds, ThresholdsLike, as_thresholds
 
 if TYPE_CHECKING:
@@ -46,8 +47,8 @@ def blank_as_null(learned: Learned, source: Source, inputs: list[Typed]) -> list
         return inputs
     return [
         (values, pl.Null())
-        if found != attribute.dtype
-        and is_missing(pl.first(), found).pipe(frame.select(values).select).to_series().all()
+        if kind_of(found) != kind_of(attribute.dtype)
+        and frame.select(is_missing(values, found).all()).item()
         else (values, found)
         for attribute, (values, found) in zip(learned.attributes, inputs, strict=True)
     ]
@@ -84,10 +85,9 @@ def score_plan(
     if clash := [name for name in scores if name in kept]:
         raise ColumnError(
             f"The input has a column {listing(clash)} already, which could pass for the new one. "
-            'Give the new columns a prefix, as in prefix="new_" (--prefix), or leave it out of keep.'
+            'Give the new columns a prefix, as in prefix="new_" (--prefix), or drop it.'
         )
-    named = (expr.alias(name) for name, expr in scores.items())
-    return stages.on_frame(frame).with_columns(named).select(*kept.values(), *map(column, scores))
+    return stages.on_frame(frame).select(*kept.values(), *named(scores))
 
 
 def score_struct(model: Model, struct: pl.Expr, **options: Unpack[ScoreOptions]) -> pl.Expr:
@@ -105,7 +105,7 @@ def score_struct(model: Model, struct: pl.Expr, **options: Unpack[ScoreOptions])
         inputs = [(pl.field(places[name]), given[name][1]) for name in model.attributes]
         scores = _outputs(model.scorer, inputs, stages, **options)
         staged = stages.on_struct(values.struct.rename_fields(list(places.values())))
-        result = pl.struct(expr.alias(name) for name, expr in scores.items()).alias("scores")
+        result = pl.struct(named(scores)).alias("scores")
         return staged.struct.with_fields(result).struct.field("scores")
 
     return with_dtypes([struct], build)

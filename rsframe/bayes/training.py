@@ -1,5 +1,6 @@
 """The training rows of a fit: its arguments resolved, and the first pass made."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -12,9 +13,10 @@ from rsframe.binning.choice import SAMPLE_ROWS, Binning, Discretize, choose_binn
 from rsframe.binning.cuts import Method
 from rsframe.counting.survey import Survey, take_survey
 from rsframe.counting.universe import Columns, Universe, open_universe, resolve
+from rsframe.encoding.attribute import Attribute
 from rsframe.errors import ColumnError, DataError, OptionError, listing, warn
 from rsframe.io.source import Source
-from rsframe.measures.columns import column
+from rsframe.measures.columns import column, named
 
 MAX_CLASSES = 1_000
 
@@ -47,14 +49,14 @@ def training_universe(
     weight: str | pl.Expr | None,
 ) -> tuple[Universe, list[str], list[str] | None]:
     """The universe with every column that the fit reads, and the names in `by` and `prior_by`."""
-    bins: dict[str, object] = {}
+    bins: Mapping[str, Attribute] = {}
     if isinstance(source, DecisionTable):
         if decision is not None or weight is not None:
             raise OptionError("A table has its own decision and counts. Leave those arguments out.")
         counts = source.counts
         # In order, so that samples do not depend on how the group-by happened to run.
         whole = replace(counts, frame=counts.in_order(counts.frame)).collected().universe()
-        source, decision, bins = whole.source, whole.decision_names, dict(whole.bins)
+        source, decision, bins = whole.source, whole.decision_names, whole.bins
         weight = whole.source.columns[-1]
     elif decision is None:
         raise OptionError("fit needs a decision: the column to predict.")
@@ -63,12 +65,9 @@ def training_universe(
     if prior_by is not None:
         decided = [name for name in universe.needs if name not in names]
         prior_names = list(resolve(source, prior_by, "prior_by", but=decided))
-        extra = [name for name in prior_names if name not in names]
-        wanted = [
-            *(values.alias(name) for name, (values, _) in universe.conditions.items()),
-            *extra,
-        ]
-        universe = open_universe(source, decision, wanted, weight=weight)
+        extra = [column(name) for name in prior_names if name not in names]
+        given = named({name: values for name, (values, _) in universe.conditions.items()})
+        universe = open_universe(source, decision, given + extra, weight=weight)
     for name, (values, _) in universe.conditions.items():
         if not values.meta.undo_aliases().meta.eq(column(name)):
             raise OptionError(
@@ -76,7 +75,7 @@ def training_universe(
                 "could not repeat. Add it with with_columns first."
             )
     kept_bins = {name: each for name, each in bins.items() if name in universe.conditions}
-    return replace(universe, bins=kept_bins), names, prior_names  # type: ignore[arg-type]
+    return replace(universe, bins=kept_bins), names, prior_names
 
 
 def open_training(

@@ -31,7 +31,7 @@ class Bins(Displayed):
         return {a.name: a.cuts.to_list() for a in self.attributes if a.cuts is not None}
 
     @overload
-    def transform(self, frame: pl.DataFrame) -> pl.DataFrame: ...  # type: ignore[overload-overlap]
+    def transform(self, frame: pl.DataFrame) -> pl.DataFrame: ...
     @overload
     def transform(self, frame: pl.LazyFrame) -> pl.LazyFrame: ...
     @overload

@@ -72,7 +72,7 @@ def given_cuts(name: str, cuts: Iterable[Any], dtype: pl.DataType) -> pl.Series:
     if dtype != pl.Null and (not is_ordered(dtype) or kind_of(series.dtype) != kind_of(dtype)):
         raise OptionError(
             f"The cuts for {name!r} are {kind_of(series.dtype)}, and the column holds "
-            f"{kind_of(dtype)}. Cuts need a column of numbers, dates or times, and its kind of value."
+            f"{kind_of(dtype)}. Cuts must be of the column's kind: numbers, dates or times."
         )
     # In a float column's own precision, a cut at 0.7 is met by the value that prints as 0.7.
     if dtype.is_float() or (dtype == pl.Datetime and series.dtype == pl.Date):

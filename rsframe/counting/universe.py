@@ -14,7 +14,7 @@ from rsframe.encoding.attribute import Attribute
 from rsframe.errors import ColumnError, OptionError, listing, require_choice
 from rsframe.io.faults import cause
 from rsframe.io.source import Needs, Source, open_source
-from rsframe.measures.columns import Typed, as_weight, column, is_missing
+from rsframe.measures.columns import Typed, as_weight, column, is_missing, named
 
 Columns: TypeAlias = str | pl.Expr | Iterable[str | pl.Expr]
 """Names, selectors or expressions."""
@@ -106,7 +106,7 @@ def open_universe(
     used = [*reserved, *_inputs(source, chosen.values())]
     needs = {name: (hints or {}).get(name) for name in used}
     frame = source.frame(needs)
-    outcome = pl.struct(**decided) if len(decided) > 1 else next(iter(decided.values()))
+    outcome = pl.struct(named(decided)) if len(decided) > 1 else next(iter(decided.values()))
     *typed, outcome_typed = _typed(frame, [*chosen.values(), outcome])
     tests = [~is_missing(*outcome_typed)]
     if missing == "drop":

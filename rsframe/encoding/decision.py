@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -36,7 +37,7 @@ class Decision:
         parts = zip(fields(value, self.dtype), self.names, strict=True)
         return [part.alias(name) for (part, _), name in parts]
 
-    def position(self, target: object) -> int:
+    def position(self, target: Any) -> int:
         """The code of a class, given as its value, a tuple of values, or its label."""
         values = self.frame().rows()
         if isinstance(target, Mapping):

@@ -1,6 +1,6 @@
 """The policies for names, missing values and weights, as expressions that every way in shares."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import polars as pl
 import polars.selectors as cs
@@ -25,6 +25,11 @@ def free_name(name: str, taken: Collection[str]) -> str:
 def with_dtypes(exprs: Sequence[pl.Expr], build: Callable[[list[Typed]], pl.Expr]) -> pl.Expr:
     """Build an expression once Polars knows the dtypes. The call is marked unstable there."""
     return pl.pipe_with_dtype(exprs, build)
+
+
+def named(exprs: Mapping[str, pl.Expr]) -> list[pl.Expr]:
+    """Expressions under their keys. As keyword arguments, a name could collide with an option."""
+    return [expr.alias(name) for name, expr in exprs.items()]
 
 
 def fields(struct: pl.Expr, dtype: pl.Struct) -> list[Typed]:
@@ -68,4 +73,4 @@ def guarded_weight(weight: pl.Expr) -> pl.Expr:
 
 
 def _instance(dtype: pl.DataType | pl.datatypes.DataTypeClass) -> pl.DataType:
-    return dtype if isinstance(dtype, pl.DataType) else dtype()  # type: ignore[no-any-return]
+    return dtype if isinstance(dtype, pl.DataType) else dtype()

@@ -16,6 +16,7 @@ from rsframe.measures.columns import (
     fields,
     guarded_weight,
     is_missing,
+    named,
     nan_as_null,
     with_dtypes,
 )
@@ -75,13 +76,13 @@ def over_rows(value: pl.Expr, by: By, weight: Weight, build: Callable[[Rows], pl
 def once(formula: Callable[..., pl.Expr], **windows: pl.Expr) -> pl.Expr:
     """Apply a formula to windows. Polars would run a window again at each mention of it."""
     result = formula(**{name: pl.field(name) for name in windows}).alias("result")
-    return pl.struct(**windows).struct.with_fields(result).struct.field("result")
+    return pl.struct(named(windows)).struct.with_fields(result).struct.field("result")
 
 
 def once_with_windows(formula: Callable[..., pl.Expr], **windows: pl.Expr) -> pl.Expr:
     """`once`, for a formula with windows of its own, which would otherwise nest the given ones."""
     result = formula(**{name: pl.element().struct.field(name) for name in windows})
-    return pl.struct(**windows).implode().list.eval(result).explode()
+    return pl.struct(named(windows)).implode().list.eval(result).explode()
 
 
 def _key(numbered: tuple[int, object]) -> pl.Expr:
