@@ -101,9 +101,11 @@ def survey(grid: Grid, options: TextOptions) -> Survey:
 def _drop_blank_rows(batch: pl.DataFrame, found: Survey) -> pl.DataFrame:
     if not batch.select(is_blank(pl.first()).any()).item():
         return batch
-    filled = batch.filter(~is_blank(pl.all()))
-    found.has_blank_rows |= filled.height < batch.height
-    return filled
+    blank = batch.select(is_blank(pl.all())).to_series()
+    found.has_blank_rows |= blank.any()
+    for profile, cells in zip(found.profiles, batch.filter(blank), strict=True):
+        profile.plain &= cells.null_count() == len(cells)
+    return batch.filter(~blank)
 
 
 def _distinct_cells(batch: pl.DataFrame) -> pl.DataFrame:
