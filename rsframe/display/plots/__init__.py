@@ -1,0 +1,8 @@
+"""Plotly figures of plain frames. They need the `plot` extra."""
+
+from rsframe.display.plots.canvas import Figure
+from rsframe.display.plots.classifier import confusion, explanation
+from rsframe.display.plots.graphs import flow, rules
+from rsframe.display.plots.sets import reduct_steps, regions
+
+__all__ = ["Figure", "confusion", "explanation", "flow", "reduct_steps", "regions", "rules"]
