@@ -315,3 +315,12 @@ def test_workbook_sheets_and_titles(tmp_path):
     with pytest.raises(ReadError, match="skip_rows=2"):
         collect(path, sheet="data")
     assert_frame_equal(collect(path, sheet=2, skip_rows=2), TABLE)
+
+
+def test_rare_cells_are_seen_among_many_different_ones(read):
+    rows = "a,b,c\n" + "".join(f"{at},{at}.5,u{at}\n" for at in range(25_000))
+    frame = read(rows + "007,-9.0, u1 \n", null_values="-9.0")
+    assert frame.tail(2).rows() == [("24999", 24999.5, "u24999"), ("007", None, "u1")]
+    assert read(rows).row(-1) == (24999, 24999.5, "u24999")
+    with pytest.raises(ReadError, match=r"'b'.*'u1' \(1 row\)"):
+        read(rows + "1,u1,u1\n")

@@ -20,13 +20,15 @@ _CLOCKS = (
 
 def day_formats_used(dates: pl.Series, day: str) -> set[str] | None:
     """The formats that read all of `dates` with this spelling of the day, or None."""
-    # %Y would take the 24 of 01/02/24 for the year 24.
-    if not dates.str.contains(r"^\d{4}|^[^:]*\d{4}").all():
+    # The first date's clock is likely that of the rest, and a failed parse is slow.
+    first = day_formats_used(dates.head(1), day) if len(dates) > 1 else set()
+    if first is None:
         return None
-    if len(dates) > 1 and day_formats_used(dates.head(1), day) is None:
+    # %Y would take the 24 of 01/02/24 for the year 24.
+    if not dates.str.contains("^[^:]*[0-9]{4}").all():
         return None
     used = set()
-    for clock in _CLOCKS:
+    for clock in sorted(_CLOCKS, key=lambda clock: day + clock not in first):
         unread = _parse(dates, day + clock).is_null()
         if not unread.all():
             used.add(day + clock)

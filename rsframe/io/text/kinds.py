@@ -88,6 +88,12 @@ _REST = {
     ),
     Kind.CODE: "(?s).*",
 }
+# The usual forms of the kinds that have many different values. All of them are plain.
+USUAL_FORMS = {
+    Kind.WHOLE: f"^{_PLAIN_NUMBERS[Kind.WHOLE]}$",
+    Kind.POINT: f"^{_PLAIN_NUMBERS[Kind.POINT]}$",
+    Kind.CODE: "^[A-Za-z_]+[0-9][A-Za-z0-9_-]*$",
+}
 NUMBERS = frozenset(_PLAIN_NUMBERS | _DRESSED_NUMBERS)
 
 

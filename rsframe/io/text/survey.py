@@ -1,7 +1,7 @@
 """One pass over a file, in bounded memory, that notes what each column holds."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,12 +9,13 @@ import polars as pl
 
 from rsframe.io.text.dates import DAY_FORMATS, all_fit, day_formats_used
 from rsframe.io.text.grid import Grid, is_blank
-from rsframe.io.text.kinds import Kind, classify
+from rsframe.io.text.kinds import USUAL_FORMS, Kind, classify
 from rsframe.io.text.options import TextOptions, as_list
 
 MOST_VALUES = 100
 ABSENT = frozenset({Kind.EMPTY, Kind.NULL, Kind.MISSING})
 _BATCH_CELLS = 2_000_000
+_FIRST_ROWS = 2_000
 
 
 @dataclass
@@ -82,20 +83,29 @@ def survey(grid: Grid, options: TextOptions) -> Survey:
     """Profile every row of a grid."""
     found = Survey(grid, [Profile() for _ in range(grid.header.width)])
     null_values = as_list(options.get("null_values", ()))
-    batch_rows = max(_BATCH_CELLS // grid.header.width, 2_000)
-    for batch in grid.scan().collect_batches(chunk_size=batch_rows):
+    batch_rows = max(_BATCH_CELLS // grid.header.width, _FIRST_ROWS)
+    for batch in _batches(grid, batch_rows):
         batch = _drop_blank_rows(batch, found)
         if batch.is_empty():
             continue
         found.height += batch.height
         found.last_row = batch.row(-1)
-        cells = _distinct_cells(batch)
+        cells = _distinct_cells(_count_usual_cells(batch, found.profiles, options))
         if not grid.copy and cells["text"].str.contains('^ +"|\r[^\n]').any():
             raise IrregularError
         cells = classify(cells, null_values)
         _note_kinds(cells, found)
         _note_dates(cells, found.profiles, options.get("date_format"))
     return found
+
+
+def _batches(grid: Grid, rows: int) -> Iterator[pl.DataFrame]:
+    """The grid in batches, starting small, since the first shows which cells are usual."""
+    for index, batch in enumerate(grid.scan().collect_batches(chunk_size=rows)):
+        if index == 0 and batch.height > 10 * _FIRST_ROWS:
+            yield batch.head(_FIRST_ROWS)
+            batch = batch.slice(_FIRST_ROWS)
+        yield batch
 
 
 def _drop_blank_rows(batch: pl.DataFrame, found: Survey) -> pl.DataFrame:
@@ -106,6 +116,28 @@ def _drop_blank_rows(batch: pl.DataFrame, found: Survey) -> pl.DataFrame:
     for profile, cells in zip(found.profiles, batch.filter(blank), strict=True):
         profile.plain &= cells.null_count() == len(cells)
     return batch.filter(~blank)
+
+
+def _count_usual_cells(
+    batch: pl.DataFrame, profiles: list[Profile], options: TextOptions
+) -> pl.DataFrame:
+    """Count and clear the cells that are only more of a kind that is already well known.
+
+    This spares hashing the values of measurements and identifiers, which seldom repeat.
+    """
+    usual = {}
+    for name, profile in zip(batch.columns, profiles, strict=True):
+        known = [kind for kind in USUAL_FORMS if len(profile.values[kind]) > MOST_VALUES]
+        if known and not ("date_format" in options and profile.fits_date_format):
+            usual[name] = max(known, key=profile.rows.__getitem__)
+    null_values = as_list(options.get("null_values", ()))
+    masks = batch.select(
+        pl.col(name).str.contains(USUAL_FORMS[kind]) & ~pl.col(name).is_in(null_values)
+        for name, kind in usual.items()
+    )
+    for mask in masks:
+        profiles[int(mask.name)].rows[usual[mask.name]] += int(mask.sum())
+    return batch.with_columns(pl.when(~mask).then(pl.col(mask.name)) for mask in masks)
 
 
 def _distinct_cells(batch: pl.DataFrame) -> pl.DataFrame:
