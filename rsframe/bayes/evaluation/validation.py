@@ -1,0 +1,180 @@
+"""Cross-validation: its arguments, and the trials that they ask for."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, TypeVar, Unpack
+
+import polars as pl
+
+from rsframe.analysis.table import DecisionTable
+from rsframe.bayes.evaluation.learning import fold_trials
+from rsframe.bayes.evaluation.result import REPEAT, Evaluation
+from rsframe.bayes.evaluation.trial import Trial, Verdicts
+from rsframe.bayes.fitting import report_left_out
+from rsframe.bayes.options import Prior, Settings
+from rsframe.bayes.training import open_training, training_universe
+from rsframe.binning.choice import Discretize
+from rsframe.counting.folds import FOLD, MAX_FOLDS, Folds, deal_folds, given_folds
+from rsframe.counting.scratch import stored
+from rsframe.counting.universe import Columns, open_universe, resolve
+from rsframe.errors import OptionError
+from rsframe.io.source import ReadOptions, Source, SourceLike, open_source
+from rsframe.measures.columns import column, free_name
+from rsframe.measures.thresholds import ThresholdsLike
+
+Option = TypeVar("Option")
+
+
+def cross_validate(
+    source: SourceLike | DecisionTable,
+    decision: Columns | None = None,
+    by: Columns | None = None,
+    *,
+    folds: int | str | pl.Expr = 10,
+    repeats: int = 1,
+    seed: int = 0,
+    thresholds: ThresholdsLike = None,
+    target_class: Any = None,
+    method: str | list[str] = "naive",
+    prior: Prior | list[Prior] = "blended",
+    prior_by: Columns | None = None,
+    smoothing: float | str = 1.0,
+    discretize: Discretize = "auto",
+    numeric: Columns | None = None,
+    nominal: Columns | None = None,
+    missing: str | None = None,
+    weight: str | pl.Expr | None = None,
+    **read: Unpack[ReadOptions],
+) -> Evaluation:
+    """Predict each fold's rows with a model that is fitted, bins and all, on the other folds.
+
+    Parameters
+    ----------
+    folds
+        The number of stratified folds, up to 1,000. Or a column or expression that labels each
+        row's fold, for splits by time or group. It is then left out of a default `by`.
+    repeats
+        How many times to shuffle the folds anew.
+    seed
+        Shuffles the folds, and is passed on to `fit`.
+    thresholds, target_class
+        As for `Model.score`. They add the share deferred and the accuracy on the rest.
+    method, prior
+        As for `fit`, or lists of those to compare on the same folds.
+    weight
+        A whole weight is shared among the folds as the rows that it stands for would be. If any
+        weight is a fraction, rows go whole to one fold.
+    source, decision, by, prior_by, smoothing, discretize, numeric, nominal, missing, **read
+        As for `fit`.
+
+    Examples
+    --------
+    >>> frame = pl.DataFrame({"a": [0, 1, 1], "y": ["no", "no", "yes"], "n": [60, 10, 30]})
+    >>> result = cross_validate(frame, "y", weight="n")
+    >>> result.metrics["accuracy"].item(), result.baseline
+    (0.9, 0.7)
+    >>> result.confusion.rows()
+    [('no', 'no', 60), ('no', 'yes', 10), ('yes', 'yes', 30)]
+    """
+    methods: list[str] = _several("method", method)
+    priors: list[Prior] = _several("prior", prior)
+    variants = [[Settings.of(m, p, smoothing, missing, seed) for p in priors] for m in methods]
+    is_given = isinstance(folds, str | pl.Expr)
+    _require_whole("seed", seed, 0)
+    _require_whole("repeats", repeats, 1)
+    if not is_given:
+        _require_whole("folds, unless it is a column,", folds, 2, MAX_FOLDS)
+    elif repeats > 1 or isinstance(source, DecisionTable):
+        raise OptionError("Folds from a column cannot be repeated, nor taken from a table.")
+
+    rows = source if isinstance(source, DecisionTable) else open_source(source, **read)
+    splits: list[Folds] = []
+    if isinstance(rows, Source):
+        used = list(training_universe(rows, decision, by, prior_by, weight)[0].needs)
+        if isinstance(rows.data, pl.LazyFrame):
+            rows = _settled(rows, used if isinstance(folds, Integral) else rows.columns)
+        if isinstance(folds, str | pl.Expr):
+            assert decision is not None
+            split, rows = _read_folds(rows, folds, decision, by, weight)
+            splits.append(split)
+
+    trials: list[Trial] = []
+    keys, left_out = [], {}
+    for name, settings in zip(methods, variants, strict=True):
+        training = open_training(
+            rows,
+            decision,
+            by,
+            settings[0],
+            prior_by=prior_by,
+            discretize=discretize,
+            numeric=numeric,
+            nominal=nominal,
+            weight=weight,
+        )
+        survey = training.survey
+        verdicts = Verdicts.of(thresholds, target_class, survey.decision)
+        if not splits:
+            splits = [deal_folds(survey, int(folds), seed, at) for at in range(repeats)]  # type: ignore[arg-type]
+        runs = [fold_trials(training, settings, split, verdicts is not None) for split in splits]
+        for at, prior_name in enumerate(_prior_names(priors)):
+            for repeat, (found, identifiers) in enumerate(runs):
+                trials += found[at]
+                marks = {"method": name, "prior": prior_name, REPEAT: repeat}
+                keys.append(pl.DataFrame(marks | {FOLD: splits[repeat].names}))
+                left_out |= training.left_out | identifiers
+    report_left_out(left_out)
+    is_comparison = isinstance(method, list | tuple) or isinstance(prior, list | tuple)
+    named = pl.concat(keys).with_columns(pl.col(REPEAT).cast(pl.Int64))
+    named = named if is_comparison else named.drop("method", "prior")
+    return Evaluation.of(survey.decision, trials, named, verdicts, left_out)
+
+
+def _several(option: str, value: Option | list[Option]) -> list[Option]:
+    values = list(value) if isinstance(value, list | tuple) else [value]
+    if not values or any(each in values[:at] for at, each in enumerate(values)):
+        raise OptionError(f"A list for {option} needs at least one item, and none twice.")
+    return values
+
+
+def _require_whole(option: str, value: object, least: int, most: int | None = None) -> None:
+    if not isinstance(value, Integral) or not least <= int(value) <= (most or int(value)):
+        bounds = f"from {least} to {most:,}" if most else f"of at least {least}"
+        raise OptionError(f"{option} must be a whole number {bounds}, not {value!r}.")
+
+
+def _prior_names(priors: Sequence[Prior]) -> list[str]:
+    names: list[str] = []
+    for at, prior in enumerate(priors):
+        name = str(prior) if isinstance(prior, str | Mapping) else getattr(prior, "__name__", "")
+        names.append(name if name and name not in names else f"prior {at}")
+    return names
+
+
+def _settled(source: Source, names: Sequence[str]) -> Source:
+    """A copy of a query's rows. Folds go by position, and a join may reorder them in each run."""
+    with source.reading():
+        rows = stored(source.frame().select(map(column, names)))
+    return replace(source, data=rows, columns=tuple(n for n in source.columns if n in names))
+
+
+def _read_folds(
+    source: Source,
+    folds: str | pl.Expr,
+    decision: Columns,
+    by: Columns | None,
+    weight: str | pl.Expr | None,
+) -> tuple[Folds, Source]:
+    """The folds that a column labels, and the source with that column hidden from a default by."""
+    labels = resolve(source, folds, "folds")
+    if len(labels) != 1:
+        raise OptionError("folds takes one column. Combine several with pl.concat_str.")
+    ((name, values),) = labels.items()
+    others = open_universe(source, decision, [], weight=weight)
+    named = values.alias(free_name(name, others.decision_names))
+    split = given_folds(open_universe(source, decision, named, weight=weight))
+    if by is not None:
+        return split, source
+    hidden = set(values.meta.root_names()) - set(others.needs)
+    return split, replace(source, columns=tuple(n for n in source.columns if n not in hidden))
