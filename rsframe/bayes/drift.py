@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from rsframe.encoding.attribute import Attribute
 from rsframe.errors import DriftError, listing
-from rsframe.io.atomic import SLICES_APART
 from rsframe.io.bundles import Piece, bundle, joined, unbundle, windows
 from rsframe.io.source import Source
 from rsframe.measures.columns import column, is_missing
@@ -141,10 +140,14 @@ def count_unknowns(
 
 def _counts(source: Source, watched: Sequence[Watched]) -> tuple[Shares, int]:
     """Each column's null and unseen values, and the number of rows read."""
-    with source.reading():
-        sums = _flags(source.frame(), watched).select(pl.all().cast(pl.Int64).sum(), pl.len())
-        *counts, rows = sums.collect(optimizations=SLICES_APART).row(0)
-    return np.array(counts, dtype=np.float64).reshape(-1, 2), rows
+    sums = []
+    # In one query Polars would open all the slices at once, each with its row group in memory.
+    for run in source.pieces():
+        with run.reading():
+            flags = _flags(run.frame(), watched)
+            sums.append(flags.select(pl.all().cast(pl.Int64).sum(), pl.len()).collect().row(0))
+    totals = np.sum(sums, axis=0, dtype=np.float64)
+    return totals[:-1].reshape(-1, 2), int(totals[-1])
 
 
 def _bundle_counts(pieces: Sequence[Piece], watched: Sequence[Watched]) -> Shares:
@@ -171,5 +174,5 @@ def _null_and_unseen(watched: Watched) -> tuple[pl.Expr, pl.Expr]:
 
 def _unseen_examples(piece: Piece, watched: Watched) -> list[object]:
     frame = joined([piece]).frame().select(column(watched.column))
-    unseen = _null_and_unseen(watched)[1]
-    return frame.filter(unseen).head(1000).collect().to_series().unique().sort().head(3).to_list()
+    unseen = frame.filter(_null_and_unseen(watched)[1]).head(1000).collect().to_series()
+    return unseen.unique(maintain_order=True).head(3).to_list()

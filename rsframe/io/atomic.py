@@ -16,7 +16,7 @@ PathLike = str | os.PathLike[str]
 # The leading dot hides a file in progress from rsframe, Spark and shell globs.
 TEMPORARY_NAME = re.compile(r"\.rsframe-[0-9a-f]{16}\.tmp")
 # Left to itself, Polars would serve all the slices of a file from one read of the whole.
-SLICES_APART = pl.QueryOptFlags(comm_subplan_elim=False)
+_SLICES_APART = pl.QueryOptFlags(comm_subplan_elim=False)
 _ROW_GROUP_CELLS = 5_000_000
 _NARROW_COLUMNS = 40
 
@@ -71,7 +71,7 @@ def sink(frame: pl.LazyFrame, path: Path, footer: dict[str, str]) -> None:
                 compression="snappy",
                 row_group_size=rows,
                 metadata=footer,
-                optimizations=SLICES_APART,
+                optimizations=_SLICES_APART,
             )
         except KeyboardInterrupt:
             # Polars raises this, and then so does Python at its next call. Take the second one

@@ -145,6 +145,8 @@ def _format(path: Path) -> Format:
             raise ReadError(f"Cannot read {path}: it is not a regular file. Save it to one first.")
         with path.open("rb") as file:
             found = named_format(path.name) or _MAGIC.get(file.read(4))
+    if found == "text" and _COMPRESSION.search(path.name.lower()):
+        raise ReadError(f"Cannot read {path}: it is compressed text. Decompress it first.")
     if found is None:
         raise ReadError(
             f"Cannot tell the format of {path}. Give it one of the suffixes "

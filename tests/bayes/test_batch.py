@@ -148,7 +148,7 @@ def test_the_guards_limits(model, out, rows, share, limit, passes):
     if passes:
         assert model.score_parquet(broken, out, max_unknown=limit).rows == rows
     else:
-        with pytest.raises(DriftError, match=r"'job'.*unseen.*include ' c"):
+        with pytest.raises(DriftError, match=r"'job'.*unseen.*include ' (cook|pilot)'"):
             model.score_parquet(broken, out, max_unknown=limit)
         assert not out.exists()
 

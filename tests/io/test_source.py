@@ -100,7 +100,12 @@ def test_a_folder_as_spark_leaves_it(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "complaint"),
-    [("b.orc", "format of"), ("a.csv", "mixes"), ("_delta_log", "transaction log")],
+    [
+        ("b.orc", "format of"),
+        ("a.csv", "mixes"),
+        ("a.csv.gz", "compressed"),
+        ("_delta_log", "transaction log"),
+    ],
 )
 def test_a_folder_never_loses_or_doubles_rows_silently(tmp_path, name, complaint):
     put(tmp_path / "a.parquet", {"a": [1]})
