@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from rsframe.bayes.evaluation import Evaluation, cross_validate, evaluate
     from rsframe.bayes.fitting import fit
     from rsframe.bayes.model import Model
+    from rsframe.bayes.report import Report
     from rsframe.binning.bins import Bins
     from rsframe.binning.choice import discretize
     from rsframe.exploration import Exploration, explore
@@ -44,6 +45,7 @@ _HOMES = {
     "Exploration": "exploration",
     "FlowGraph": "analysis.flow",
     "Model": "bayes.model",
+    "Report": "bayes.report",
     "Reduct": "analysis.reducts.result",
     "cross_validate": "bayes.evaluation",
     "discretize": "binning.choice",
@@ -71,6 +73,7 @@ __all__ = [
     "OptionError",
     "ReadError",
     "Reduct",
+    "Report",
     "RsframeError",
     "RsframeWarning",
     "Thresholds",

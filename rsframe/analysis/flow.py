@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import polars as pl
 
 from rsframe.analysis.rules import in_words
 from rsframe.counting.counts import Counts
 from rsframe.counting.universe import CLASS, COUNT
+from rsframe.display import plots
 from rsframe.display.document import Block, Displayed
 from rsframe.display.text import counted, number, printable
 from rsframe.measures.rules import BASIC_MEASURES, RuleCounts, share
@@ -51,10 +51,8 @@ class FlowGraph(Displayed):
         )
         return cls(nodes, edges.sort("source", "target"))
 
-    def plot(self) -> Any:
+    def plot(self) -> plots.Figure:
         """The graph as a plotly Sankey diagram."""
-        from rsframe.display import plots
-
         return plots.flow(self.nodes, self.edges)
 
     def to_dot(self) -> str:

@@ -19,6 +19,7 @@ from rsframe.binning.choice import Discretize, choose_binning
 from rsframe.counting.counts import Counts, count
 from rsframe.counting.survey import take_survey
 from rsframe.counting.universe import COUNT, Columns, open_universe, resolve
+from rsframe.display import plots
 from rsframe.display.document import Block, Displayed
 from rsframe.display.text import counted, number
 from rsframe.errors import listing, require_choice
@@ -189,14 +190,12 @@ class DecisionTable(Displayed):
             max_conditions=max_conditions,
         )
 
-    def plot(self, kind: str = "regions") -> Any:
-        """A plotly figure of the classes' "regions", or of the "rules" by certainty and coverage."""
-        from rsframe.display import plots
-
+    def plot(self, kind: str = "regions") -> plots.Figure:
+        """A plotly figure of each class's "regions", or the "rules" by certainty and coverage."""
         require_choice("kind", kind, ("regions", "rules"))
         if kind == "regions":
             return plots.regions(self.approximations())
-        return plots.rules(self.rules())
+        return plots.rules(self.flow_graph().edges)
 
     def flow_graph(self, layers: Columns | None = None) -> FlowGraph:
         """The graph from granules to classes, or with a layer for each attribute in `layers`."""

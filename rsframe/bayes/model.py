@@ -19,6 +19,7 @@ from rsframe.bayes.options import ScoreOptions
 from rsframe.bayes.scorer import Scorer
 from rsframe.binning.bins import Bins
 from rsframe.counting.universe import CLASS, Columns
+from rsframe.display import plots
 from rsframe.display.document import Block, Displayed
 from rsframe.display.phrases import value_text
 from rsframe.display.text import counted
@@ -31,7 +32,7 @@ from rsframe.measures.columns import free_name
 from rsframe.measures.rules import share
 
 if TYPE_CHECKING:
-    from rsframe.bayes.drift import Report
+    from rsframe.bayes.report import Report
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -205,10 +206,8 @@ class Model(Displayed):
         with source.reading(needs):
             return explanation.explain(self.scorer, rows, inputs).collect()
 
-    def plot(self, frame: SourceLike, row: int = 0) -> Any:
+    def plot(self, frame: SourceLike, row: int = 0) -> plots.Figure:
         """A plotly figure of the `explain` of one row."""
-        from rsframe.display import plots
-
         return plots.explanation(self.explain(scan(frame).slice(row, 1)))
 
     def save(self, path: PathLike) -> None:

@@ -105,6 +105,7 @@ def open_universe(
         )
     used = [*reserved, *_inputs(source, chosen.values())]
     needs = {name: (hints or {}).get(name) for name in used}
+    source = source.settled(needs)
     frame = source.frame(needs)
     outcome = pl.struct(named(decided)) if len(decided) > 1 else next(iter(decided.values()))
     *typed, outcome_typed = _typed(frame, [*chosen.values(), outcome])

@@ -33,7 +33,6 @@ class Decision:
         value = self.attribute.decode(code)
         if len(self.names) == 1:
             return [value.alias(self.names[0])]
-        assert isinstance(self.dtype, pl.Struct)
         parts = zip(fields(value, self.dtype), self.names, strict=True)
         return [part.alias(name) for (part, _), name in parts]
 

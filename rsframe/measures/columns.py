@@ -32,8 +32,11 @@ def named(exprs: Mapping[str, pl.Expr]) -> list[pl.Expr]:
     return [expr.alias(name) for name, expr in exprs.items()]
 
 
-def fields(struct: pl.Expr, dtype: pl.Struct) -> list[Typed]:
-    """A struct's fields, reached by position because `struct.field` reads patterns."""
+def fields(struct: pl.Expr, dtype: pl.DataType) -> list[Typed]:
+    """A struct's fields, or any other column by itself."""
+    if not isinstance(dtype, pl.Struct):
+        return [(struct, dtype)]
+    # By position, because `struct.field` reads a name as a pattern.
     numbered = struct.struct.rename_fields([str(at) for at in range(len(dtype.fields))])
     return [
         (numbered.struct.field(str(at)), _instance(field.dtype))

@@ -1,7 +1,7 @@
 """The measures of a rule "if granule then class"."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -27,21 +27,23 @@ class RuleCounts:
     matched: pl.Expr
     class_size: pl.Expr
     total: pl.Expr
+    divide: Callable[[pl.Expr, pl.Expr], pl.Expr] = share
+    """Plain division will do where the wholes are never 0 and never scalars."""
 
     @property
     def strength(self) -> pl.Expr:
         """P(E, H)"""
-        return share(self.support, self.total)
+        return self.divide(self.support, self.total)
 
     @property
     def certainty(self) -> pl.Expr:
         """P(H | E), which is also the membership of the granule's rows in the class."""
-        return share(self.support, self.matched)
+        return self.divide(self.support, self.matched)
 
     @property
     def coverage(self) -> pl.Expr:
         """P(E | H)"""
-        return share(self.support, self.class_size)
+        return self.divide(self.support, self.class_size)
 
     @property
     def frequency(self) -> pl.Expr:
@@ -58,7 +60,7 @@ class RuleCounts:
 
     def inverse(self) -> "RuleCounts":
         """The counts of the rule "if class then granule"."""
-        return RuleCounts(self.support, self.class_size, self.matched, self.total)
+        return replace(self, matched=self.class_size, class_size=self.matched)
 
     def measure(self, name: str) -> pl.Expr:
         """A measure by its column name. One that divides by an empty set of rows is null."""

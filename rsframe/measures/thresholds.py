@@ -112,12 +112,17 @@ class Thresholds:
         if pure is not None and self.alpha == 1 and self.factor is None:
             return pure
         reaches_alpha, within_beta = self._compare(inside, size, class_size, total)
-        return reaches_alpha & ~within_beta
+        return reaches_alpha if self._apart else reaches_alpha & ~within_beta
 
     def negative(self, inside: Amount, size: Amount, class_size: Amount, total: Amount) -> Amount:
         """Whether such a granule is outside the set's upper region."""
         reaches_alpha, within_beta = self._compare(inside, size, class_size, total)
-        return within_beta & ~reaches_alpha
+        return within_beta if self._apart else within_beta & ~reaches_alpha
+
+    @property
+    def _apart(self) -> bool:
+        """Whether no granule can be on both thresholds at once."""
+        return self.factor is None and not reaches(self.beta * (1 + _SLACK), self.alpha)
 
     def _compare(
         self, inside: Amount, size: Amount, class_size: Amount, total: Amount

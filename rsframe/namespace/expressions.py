@@ -10,7 +10,6 @@ import polars as pl
 from rsframe.errors import ColumnError, require_choice
 from rsframe.measures import regions
 from rsframe.measures.columns import Typed, fields, nan_as_null, with_dtypes
-from rsframe.measures.rules import RuleCounts, share
 from rsframe.measures.thresholds import Thresholds, ThresholdsLike, as_thresholds
 from rsframe.namespace.windows import By, Rows, Weight, once, once_with_windows, over_rows
 
@@ -40,12 +39,7 @@ class RoughExpr:
 
     def membership(self, by: By, *, weight: Weight = None) -> pl.Expr:
         """μ: the share of the row's granule that lies in the set."""
-
-        def build(rows: Rows) -> pl.Expr:
-            inside, size = rows.total(rows.value), rows.total(rows.belongs)
-            return rows.within(rows.per_granule(share(inside, size)))
-
-        return self._of_set(by, weight, build)
+        return self._of_set(by, weight, lambda rows: rows.membership)
 
     def lower(self, by: By, *, weight: Weight = None, thresholds: ThresholdsLike = None) -> pl.Expr:
         """Whether the row is certainly in the set: μ = 1, or μ ≥ α."""
@@ -78,26 +72,26 @@ class RoughExpr:
                 lower, upper = region == "positive", region != "negative"
                 return regions.accuracy((weight * lower).sum(), (weight * upper).sum())
 
-            region = _set_region(rows, model, _region_name)
-            return once(formula, region=region, weight=_weights(rows)).first()
+            region = _region_name(*_set_regions(rows, model))
+            return once(formula, region=region, weight=rows.weights).first()
 
         return self._of_set(by, weight, build)
 
     def support(self, by: By, *, weight: Weight = None) -> pl.Expr:
         """The number of rows with this row's conditions and decision."""
-        return over_rows(self._expr, by, weight, lambda rows: rows.within(_rule(rows).support))
+        return over_rows(self._expr, by, weight, lambda rows: rows.within(rows.rule.support))
 
     def strength(self, by: By, *, weight: Weight = None) -> pl.Expr:
         """The support as a share of all rows."""
-        return self._of_rule(by, weight, "strength", "total")
+        return over_rows(self._expr, by, weight, lambda rows: rows.rule.strength)
 
     def certainty(self, by: By, *, weight: Weight = None) -> pl.Expr:
         """The share of the row's granule that has the row's decision."""
-        return self._of_rule(by, weight, "certainty", "matched")
+        return over_rows(self._expr, by, weight, lambda rows: rows.rule.certainty)
 
     def coverage(self, by: By, *, weight: Weight = None) -> pl.Expr:
         """The share of the row's class that has the row's conditions."""
-        return self._of_rule(by, weight, "coverage", "class_size")
+        return over_rows(self._expr, by, weight, lambda rows: rows.rule.coverage)
 
     def consistent(self, by: By, *, weight: Weight = None) -> pl.Expr:
         """Whether the row's granule holds one class."""
@@ -132,11 +126,11 @@ class RoughExpr:
             # One row of each rule carries the size of its granule into the sums over the class.
             label = rows.within(rows.value)
             keys = (key.alias(str(at)) for at, key in enumerate([*rows.keys, label]))
-            size = _rule(rows).matched * pl.struct(keys).is_first_distinct()
+            size = rows.rule.matched * pl.struct(keys).is_first_distinct()
             positive, possible = _class_regions(rows, model)
             windows = {"size": size, "positive": positive, "possible": possible}
             return rows.within(
-                once_with_windows(of_rule, label=label, weight=_weights(rows), **windows)
+                once_with_windows(of_rule, label=label, weight=rows.weights, **windows)
             )
 
         return over_rows(self._expr, by, weight, build)
@@ -150,9 +144,9 @@ class RoughExpr:
         def build(rows: Rows) -> pl.Expr:
             settled = _class_regions(rows, model)[0]
             if not model.exact:
-                settled = rows.per_granule(rows.within(settled).any())
-            rows_in = rows.total(rows.belongs)
-            return rows.total(rows.within(settled)) / pl.when(rows_in > 0).then(rows_in)
+                settled = rows.per_granule(rows.within(settled).cast(pl.UInt8).max())
+            total = rows.weights.sum()
+            return (rows.weights * settled).sum() / pl.when(total > 0).then(total)
 
         return over_rows(self._expr, by, weight, build)
 
@@ -161,7 +155,7 @@ class RoughExpr:
 
         def build(typed: list[Typed]) -> pl.Expr:
             conditions, dtype = typed[0]
-            parts = fields(conditions, dtype) if isinstance(dtype, pl.Struct) else typed
+            parts = fields(conditions, dtype)
             keys = pl.struct(nan_as_null(*part).alias(str(at)) for at, part in enumerate(parts))
             return (keys.rank("dense") - 1).alias(conditions.meta.output_name())
 
@@ -193,65 +187,31 @@ class RoughExpr:
         answer: Callable[[pl.Expr, pl.Expr], pl.Expr],
     ) -> pl.Expr:
         model = as_thresholds(thresholds)
-        return self._of_set(by, weight, lambda rows: _set_region(rows, model, answer))
-
-    def _of_rule(self, by: By, weight: Weight, measure: str, divisor: str) -> pl.Expr:
-        def formula(support: pl.Expr, whole: pl.Expr) -> pl.Expr:
-            return RuleCounts(support, whole, whole, whole).measure(measure)
-
-        def build(rows: Rows) -> pl.Expr:
-            rule = _rule(rows)
-            return rows.within(once(formula, support=rule.support, whole=getattr(rule, divisor)))
-
-        return over_rows(self._expr, by, weight, build)
-
-
-def _weights(rows: Rows) -> pl.Expr:
-    return rows.belongs.cast(pl.Int64) * (1 if rows.weight is None else rows.weight)
-
-
-def _rule(rows: Rows) -> RuleCounts:
-    """The counts of each row's own rule."""
-    size = rows.total(rows.belongs)
-    return RuleCounts(
-        rows.per_granule(size, rows.value), rows.per_granule(size), size.over(rows.value), size
-    )
+        return self._of_set(by, weight, lambda rows: answer(*_set_regions(rows, model)))
 
 
 def _pure(rows: Rows) -> pl.Expr:
     """Whether the granule holds one class. Comparing extremes is faster than counting classes."""
-    is_struct = isinstance(rows.dtype, pl.Struct)
-    parts = fields(rows.value, rows.dtype) if is_struct else [(rows.value, rows.dtype)]  # type: ignore[arg-type]
-    labels = [rows.within(part.to_physical()) for part, _ in parts]
-    return rows.per_granule(pl.all_horizontal(label.min() == label.max() for label in labels))
+    labels = [rows.within(part.to_physical()) for part, _ in fields(rows.value, rows.dtype)]
+    return pl.all_horizontal(rows.per_granule(label.min() == label.max()) for label in labels)
 
 
 def _class_regions(rows: Rows, model: Thresholds) -> tuple[pl.Expr, pl.Expr]:
     """Whether the row's granule is in the lower, and in the upper, region of its own class."""
     if model.exact:
         return _pure(rows), rows.belongs
-    rule = _rule(rows)
-    counts = {name: getattr(rule, name) for name in ("class_size", "total")}
-    counts |= {"inside": rule.support, "size": rule.matched}
-    pure = {"pure": _pure(rows)} if model.alpha == 1 else {}
-    return once(model.positive, **counts, **pure), ~once(model.negative, **counts)
+    rule = rows.rule
+    amounts = rule.support, rule.matched, rule.class_size, rule.total
+    return model.positive(*amounts, _pure(rows)), ~model.negative(*amounts)
 
 
-def _set_region(
-    rows: Rows, model: Thresholds, answer: Callable[[pl.Expr, pl.Expr], pl.Expr]
-) -> pl.Expr:
-    """`answer`, from whether the row's granule is in the set's positive and negative region."""
-
-    def formula(pure: pl.Expr | None = None, **counts: pl.Expr) -> pl.Expr:
-        return answer(model.positive(**counts, pure=pure), model.negative(**counts))
-
-    inside, size = rows.total(rows.value), rows.total(rows.belongs)
-    whole = {"class_size": inside, "total": size}
-    if model.factor is None:
-        pure = rows.total(~rows.value) == 0
-        return rows.within(rows.per_granule(formula(pure, inside=inside, size=size, **whole)))
-    parts = {"inside": rows.per_granule(inside), "size": rows.per_granule(size)}
-    return rows.within(once(formula, **parts, **whole))
+def _set_regions(rows: Rows, model: Thresholds) -> tuple[pl.Expr, pl.Expr]:
+    """Whether the row's granule is in the positive, and in the negative, region of the set."""
+    # Pawlak's regions depend on which rows there are, and not on what they weigh.
+    presence = rows.unweighted().membership
+    membership = presence if model.exact else rows.membership
+    amounts = membership, 1.0, (rows.weights * rows.value).sum(), rows.weights.sum()
+    return model.positive(*amounts, presence == 1), model.negative(*amounts)
 
 
 def _region_name(positive: pl.Expr, negative: pl.Expr) -> pl.Expr:

@@ -1,9 +1,15 @@
-"""The window sums that the `.rough` expressions pass to the measures."""
+"""The windows that the `.rough` expressions pass to the measures.
+
+Polars streams a window only if it is one plain reduction of numbers. A sum of Booleans, or a
+formula inside the window, takes four times as long. So each window here is one such reduction, and
+the formulas come after. An eager query runs a window again at each mention, so mentions are few.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from operator import truediv
 from typing import TypeAlias
 
 import polars as pl
@@ -20,6 +26,7 @@ from rsframe.measures.columns import (
     nan_as_null,
     with_dtypes,
 )
+from rsframe.measures.rules import RuleCounts
 
 By: TypeAlias = str | pl.Expr | Iterable[str | pl.Expr]
 Weight: TypeAlias = str | pl.Expr | None
@@ -40,41 +47,77 @@ class Rows:
         known = ~is_missing(self.value, self.dtype)
         return known if self.weight is None else known & (self.weight > 0)
 
+    @property
+    def weights(self) -> pl.Expr:
+        """What each row counts for: nothing, if it is outside the universe."""
+        return self.belongs.cast(pl.Int64) if self.weight is None else self.weight * self.belongs
+
     def within(self, value: pl.Expr) -> pl.Expr:
         """A value for the rows of the universe, and null for the others."""
         return pl.when(self.belongs).then(value)
 
-    def total(self, chosen: pl.Expr) -> pl.Expr:
-        """The weight of the rows where a Boolean is true."""
-        if self.weight is None:
-            return chosen.sum().cast(pl.Int64)
-        return (self.weight * chosen).sum()
+    def per_granule(self, aggregate: pl.Expr) -> pl.Expr:
+        """An aggregate of each row's granule."""
+        return aggregate.over(self.keys) if self.keys else aggregate
 
-    def per_granule(self, aggregate: pl.Expr, *finer: pl.Expr) -> pl.Expr:
-        """An aggregate of each row's granule, or of the part of it that also agrees on `finer`."""
-        keys = [*self.keys, *finer]
-        return aggregate.over(keys) if keys else aggregate
+    def in_class(self, *finer: pl.Expr) -> pl.Expr:
+        """The weight of the rows that share the row's decision, and its values of `finer`."""
+        if self.weight is None:
+            return pl.len().over(*finer, self.value).cast(pl.Int64)
+        return self.weight.sum().over(*finer, self.value)
+
+    @property
+    def rule(self) -> RuleCounts:
+        """The counts of each row's own rule. Every measure is null outside the universe."""
+        size = self.weights.sum()
+        wholes = map(self.within, (self.per_granule(size), self.in_class(), size))
+        matched, class_size, total = wholes
+        return RuleCounts(self.in_class(*self.keys), matched, class_size, total, truediv)
+
+    @property
+    def membership(self) -> pl.Expr:
+        """The share of each row's granule that lies in the set."""
+        if self.weight is None:
+            return self.within(self.per_granule(self.value.cast(pl.Float64).mean()))
+        return replace(
+            self.rule, support=self.per_granule((self.weight * self.value).sum())
+        ).certainty
+
+    def unweighted(self) -> Rows:
+        """The same universe, with every row counting once."""
+        return (
+            self
+            if self.weight is None
+            else Rows(self.within(self.value), self.dtype, self.keys, None)
+        )
 
 
 def over_rows(value: pl.Expr, by: By, weight: Weight, build: Callable[[Rows], pl.Expr]) -> pl.Expr:
     """The expression that `build` makes, under the name of `value`."""
-    conditions = [by] if isinstance(by, str | pl.Expr) or not isinstance(by, Iterable) else by
+    given = [by] if isinstance(by, str | pl.Expr) or not isinstance(by, Iterable) else by
+    conditions = [_as_expr(condition) for condition in given]
+    is_many = [condition.meta.has_multiple_outputs() for condition in conditions]
     # In a struct, a selector is one set of keys. On its own it would repeat the whole expression.
-    keys = pl.struct(*map(_key, enumerate(conditions)), pl.lit(0).alias("rsframe.always"))
+    # The last field keeps the struct alive when the selector picks nothing.
+    keys = [
+        pl.struct(condition, pl.lit(0).alias("rsframe.last")) if many else condition
+        for condition, many in zip(conditions, is_many, strict=True)
+    ]
 
     def resolved(typed: list[Typed]) -> pl.Expr:
-        (subject, dtype), (granule, granule_dtype), *weights = typed
-        assert isinstance(granule_dtype, pl.Struct)
-        parts = [nan_as_null(*field) for field in fields(granule, granule_dtype)[:-1]]
-        counts = guarded_weight(as_weight(*weights[0])) if weights else None
-        return build(Rows(subject, dtype, parts, counts)).alias(subject.meta.output_name())
+        subject, dtype = typed[0]
+        parts: list[Typed] = []
+        for (key, found), many in zip(typed[1:], is_many, strict=False):
+            parts += fields(key, found)[:-1] if many else [(key, found)]
+        counts = None if weight is None else guarded_weight(as_weight(*typed[-1]))
+        rows = Rows(subject, dtype, [nan_as_null(*part) for part in parts], counts)
+        return build(rows).alias(subject.meta.output_name())
 
-    weights = [] if weight is None else [column(weight) if isinstance(weight, str) else weight]
-    return with_dtypes([value, keys, *weights], resolved)
+    return with_dtypes([value, *keys, *([] if weight is None else [_as_expr(weight)])], resolved)
 
 
 def once(formula: Callable[..., pl.Expr], **windows: pl.Expr) -> pl.Expr:
-    """Apply a formula to windows. Polars would run a window again at each mention of it."""
+    """Apply a long formula to windows that run only once, at the price of not streaming."""
     result = formula(**{name: pl.field(name) for name in windows}).alias("result")
     return pl.struct(named(windows)).struct.with_fields(result).struct.field("result")
 
@@ -85,12 +128,7 @@ def once_with_windows(formula: Callable[..., pl.Expr], **windows: pl.Expr) -> pl
     return pl.struct(named(windows)).implode().list.eval(result).explode()
 
 
-def _key(numbered: tuple[int, object]) -> pl.Expr:
-    at, condition = numbered
-    if isinstance(condition, str):
-        return column(condition).alias(f"rsframe.{at}")
-    if not isinstance(condition, pl.Expr):
-        raise OptionError(f"by takes names, selectors or expressions, not {condition!r}.")
-    if condition.meta.has_multiple_outputs():
-        return condition.name.prefix(f"rsframe.{at}.")
-    return condition.alias(f"rsframe.{at}")
+def _as_expr(given: object) -> pl.Expr:
+    if not isinstance(given, str | pl.Expr):
+        raise OptionError(f"Columns are given as names, selectors or expressions, not {given!r}.")
+    return column(given) if isinstance(given, str) else given
