@@ -15,8 +15,9 @@ from rsframe.analysis.reducts.greedy import held_out_gains, held_out_search, pre
 from rsframe.analysis.reducts.held_out import HeldOut
 from rsframe.analysis.reducts.partition import Partition
 from rsframe.analysis.reducts.result import Reduct
+from rsframe.counting.arrays import CountArrays
 from rsframe.counting.counts import Counts
-from rsframe.errors import OptionError, require_choice
+from rsframe.errors import DataError, OptionError, require_choice
 from rsframe.measures.thresholds import ThresholdsLike, as_thresholds
 
 
@@ -38,7 +39,7 @@ def significance(counts: Counts) -> pl.DataFrame:
     >>> rs.granulate(frame, "y").significance().rows()
     [('a', 0.75), ('b', 0.5)]
     """
-    falls = indispensable.significance(Criterion.of(counts.arrays(), "dependency"))
+    falls = indispensable.significance(Criterion.of(_arrays(counts), "dependency"))
     return pl.DataFrame([_names(counts.names), pl.Series("significance", falls, pl.Float64)])
 
 
@@ -63,7 +64,7 @@ def importance(counts: Counts) -> pl.DataFrame:
     >>> ranked.select("attribute", pl.col("importance").round(2)).rows()
     [('a', 0.99), ('id', 0.0)]
     """
-    alone, added, chosen = held_out_gains(counts.arrays())
+    alone, added, chosen = held_out_gains(_arrays(counts))
     columns = {
         "attribute": _names(counts.names),
         "importance": np.maximum(alone, added),
@@ -93,7 +94,7 @@ def core(counts: Counts, criterion: str = "entropy") -> list[str]:
     """
     require_choice("criterion", criterion, CRITERIA)
     names = counts.names
-    return [names[at] for at in indispensable.core(Criterion.of(counts.arrays(), criterion))]
+    return [names[at] for at in indispensable.core(Criterion.of(_arrays(counts), criterion))]
 
 
 def reduct(
@@ -147,7 +148,7 @@ def reduct(
     if criterion == "entropy" and not regions.exact:
         raise OptionError('thresholds shape γ, not entropy. Add criterion="dependency".')
 
-    arrays, names = counts.arrays(), counts.names
+    arrays, names = _arrays(counts), counts.names
     kept, most = Criterion.of(arrays, criterion, regions), max_attributes or len(names)
     if stop == "exact":
         search = preserving_search(kept, tolerance, most)
@@ -188,7 +189,7 @@ def reducts(counts: Counts, criterion: str = "entropy") -> list[list[str]]:
     """
     require_choice("criterion", criterion, CRITERIA)
     names = counts.names
-    found = all_reducts(Criterion.of(counts.arrays(), criterion))
+    found = all_reducts(Criterion.of(_arrays(counts), criterion))
     return [[names[at] for at in attributes] for attributes in found]
 
 
@@ -240,9 +241,16 @@ def algorithm(
     label = None if target is None else counts.decision.position(target)
     limits = Limits(min_certainty, min_lift, min_support, max_conditions)
     exact, counts = limits == Limits(), counts.listed()
-    arrays = counts.arrays()
+    arrays = _arrays(counts)
     rules = exact_rules(arrays, label) if exact else approximate_rules(arrays, label, limits)
     return DecisionAlgorithm.of(counts, arrays, rules, exact=exact)
+
+
+def _arrays(counts: Counts) -> CountArrays:
+    arrays = counts.arrays()
+    if not len(arrays.labels):
+        raise DataError("The table has no rows to search. Check its filters, decision and weights.")
+    return arrays
 
 
 def _steps(criterion: Criterion, losses: list[float]) -> pl.DataFrame:

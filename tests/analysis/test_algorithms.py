@@ -175,6 +175,13 @@ def test_pure_noise_gives_no_rules(limit):
     assert algorithm.score(frame.head(2))["prediction"].to_list() == [None, None]
 
 
+def test_noise_does_not_lift_a_rule_over_the_limit():
+    frame = noisy(20_000, [2] + [4] * 8, lambda x: x[0], noise=0.2)
+    table = rs.granulate(frame, "y")
+    assert len(table.algorithm(min_certainty=0.85)) == 2
+    assert len(table.algorithm(min_certainty=0.95)) == 0
+
+
 def test_lift_finds_the_pocket_of_a_rare_class():
     lots = np.random.default_rng(1).random(40_000)
     frame = noisy(40_000, [5] * 8, lambda x: lots < 0.005 + 0.2 * ((x[1] == 2) & (x[6] == 0)), 0)

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import rsframe as rs
 from rsframe.analysis.reducts import exhaustive
-from rsframe.errors import LimitError, OptionError
+from rsframe.errors import DataError, LimitError, OptionError
 
 NAMES = list("abcde")
 ROWS = st.lists(
@@ -235,6 +235,15 @@ def test_one_class_or_no_attributes_need_nothing():
         assert (table.reducts(), table.core()) == ([[]], [])
         assert table.reduct().attributes == table.reduct(stop="held_out").attributes == []
         assert table.importance()["importance"].sum() == 0
+
+
+@pytest.mark.parametrize(
+    "search", ["significance", "importance", "core", "reduct", "reducts", "algorithm"]
+)
+def test_a_table_without_rows_is_refused(search):
+    table = rs.granulate(rs.datasets.pawlak_example_2().clear(), "test")
+    with pytest.raises(DataError, match="no rows"):
+        getattr(table, search)()
 
 
 def test_listing_too_many_attributes_points_to_reduct():

@@ -260,7 +260,7 @@ class DecisionAlgorithm(Displayed):
         kind = ("Exact" if self.exact else "Approximate") + (" inverse" if self.inverted else "")
         title = f"{kind} decision algorithm for {listing(self._decision.names)}"
         if not len(self):
-            return [f"{title}: no rule meets the limits"]
+            return [f"{title}: no rules. Looser limits or a low min_support may give some."]
         head = replace(self, _counts=self._counts.head(_MOST_SHOWN)).sentences()
         width = len(str(len(head)))
         lines = [f"{number:>{width}}. {line}" for number, line in enumerate(head, start=1)]

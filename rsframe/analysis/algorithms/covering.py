@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from rsframe.analysis.algorithms.conditions import Catalogue, Condition, Premise, conjoin, matching
-from rsframe.analysis.algorithms.standard import Standard
+from rsframe.analysis.algorithms.standard import Standard, Weights
 from rsframe.analysis.reducts.partition import Floats, Ints, Mask
 
 # An entry's state is _OUTSIDE or _INSIDE the class, plus _CLOSED once a rule has dealt with it.
@@ -101,9 +101,8 @@ class Covering:
             if not spare:
                 break
             del conditions[max(spare, key=lambda at: widened[at][_INSIDE])]
-        premise = conjoin(conditions)
-        sound = self._holds_up(own) and not standard.is_fluke(*_open_weights(own), len(premise))
-        return premise if sound else None
+        fluke = standard.is_fluke(_open_weights(own), map(_open_weights, widened))
+        return conjoin(conditions) if self._holds_up(own) and not fluke else None
 
     def _holds_up(self, weights: Floats) -> bool:
         """Whether a rule is certain enough both on its new rows and on the whole table."""
@@ -149,11 +148,11 @@ def without_redundant(
     return [premise for at, premise in enumerate(premises) if at not in redundant]
 
 
-def _open_weights(weights: Floats) -> tuple[float, float]:
+def _open_weights(weights: Floats) -> Weights:
     return float(weights[_INSIDE]), float(weights[_OUTSIDE])
 
 
-def _most_informative(inside: Floats, outside: Floats, now: tuple[float, float]) -> int:
+def _most_informative(inside: Floats, outside: Floats, now: Weights) -> int:
     """Quinlan's FOIL gain: the members kept, times the rise in their log certainty."""
     gains = inside * np.log(inside / (inside + outside) / (now[0] / sum(now)))
     return int(np.argmax(gains >= gains.max() - 1e-9 * abs(gains.max())))

@@ -25,8 +25,8 @@ DEFAULT_COVERAGE = 0.005
 
 # An exact search is repeated on all attributes up to this many premises × entries × attributes.
 _SECOND_TRY_WORK = 2 * 10**9
-# Failed attempts in a row may visit this many values before a class is given up.
-_PATIENCE_WORK = 20_000_000
+# A class is given up once failures in a row have visited its share of this many values.
+_PATIENCE_WORK = 60_000_000
 _RECENT = 20
 
 
@@ -86,9 +86,13 @@ def _cover_concepts(concepts: CountArrays, attributes: Sequence[int], wanted: In
     catalogue = Catalogue(granules)
     standard = Standard(1.0, 0.0, 1.0, 1.0, len(attributes), math.inf, allow_flukes=True)
     rules: list[Rule] = []
-    for concept in wanted.tolist():
+    # The largest come first, because they show soonest that there will be too many rules.
+    sizes = np.bincount(granules.labels)[wanted]
+    later = int(sizes.sum())
+    for at in np.argsort(-sizes, kind="stable"):
+        concept, later = int(wanted[at]), later - int(sizes[at])
         members = granules.labels == concept
-        premises = budget.spend(Covering(catalogue, members, standard), patience=1)
+        premises = budget.spend(Covering(catalogue, members, standard), patience=1, later=later)
         for premise in without_redundant(premises, granules.codes, members):
             rules.append(Rule(_renumbered(premise, attributes), concept))
     return rules
@@ -109,7 +113,8 @@ def approximate_rules(arrays: CountArrays, target: int | None, limits: Limits) -
     advice = "Raise min_support or min_certainty, or lower max_conditions."
     budget = _Budget(len(arrays.labels), advice)
     rules = []
-    for label in np.flatnonzero(sizes).tolist() if target is None else [target]:
+    labels = np.flatnonzero(sizes).tolist() if target is None else [target]
+    for label in labels:
         standard = _standard(limits, sizes[label], sizes.sum(), scale, stages[-1][1])
         if standard.certainty is not None and standard.certainty > 1:
             continue
@@ -121,7 +126,7 @@ def approximate_rules(arrays: CountArrays, target: int | None, limits: Limits) -
                 covering.close(matching(premise, table.codes, len(table.labels)))
             if standard.certainty == 1:
                 covering.close(_boundary_members(table, label))
-            patience = _PATIENCE_WORK // (len(table.labels) * len(attributes) + 1)
+            patience = _PATIENCE_WORK // (len(labels) * len(table.labels) * len(attributes) + 1)
             found = budget.spend(covering, min(max(patience, 2), 30))
             premises += [_renumbered(premise, attributes) for premise in found]
         kept = without_redundant(premises, arrays.codes, arrays.labels == label)
@@ -152,20 +157,23 @@ class _Budget:
     def __init__(self, entries: int, advice: str) -> None:
         self._entries, self._advice = entries, advice
         self._most = min(MOST_PREMISES, max(MOST_WORK // entries, 500))
-        self._spent = 0
+        self._spent, self._covered = 0, 0.0
 
-    def spend(self, covering: Covering, patience: int) -> list[Premise]:
+    def spend(self, covering: Covering, patience: int, later: float = 0) -> list[Premise]:
+        """Run a covering, with the weight `later` still to be covered after it."""
         premises = []
         recent: deque[float] = deque(maxlen=_RECENT)
-        before = covering.remaining
+        left = covering.remaining
         for premise in covering.rules(patience):
             premises.append(premise)
+            recent.append(left - covering.remaining)
+            left = covering.remaining
             self._spent += 1
-            recent.append(before - covering.remaining)
-            before = covering.remaining
-            # Rules get smaller as the search goes on, so this is a low estimate of what is left.
-            ahead = before / max(recent) if len(recent) == _RECENT else 0
-            self.check(self._spent + ahead)
+            self._covered += recent[-1]
+            # Rules get smaller as the search goes on, so these are low estimates of what is ahead.
+            here = left * _RECENT / sum(recent) if len(recent) == _RECENT else 0
+            after = later * self._spent / self._covered if self._spent > self._most / 20 else 0
+            self.check(self._spent + here + after)
         return premises
 
     def check(self, premises: float) -> None:

@@ -1,9 +1,12 @@
 """What a rule must achieve, judged from the weights inside and outside its class."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+
+Weights: TypeAlias = tuple[float, float]  # inside the class, and outside it
 
 # Absorbs the rounding of decimal limits and of fractional weights.
 _SLACK = 1e-9
@@ -35,22 +38,24 @@ class Standard:
             return (outside == 0) | (raised & clear)
         return outside <= (1 - self.certainty) * (1 + _SLACK) * (inside + outside)
 
-    def worth_narrowing(self, narrow: tuple[float, float], wide: tuple[float, float]) -> bool:
+    def worth_narrowing(self, narrow: Weights, wide: Weights) -> bool:
         """Whether a rule that is certain enough should still shed rows: they are clearly poor."""
         inside, outside = wide[0] - narrow[0], wide[1] - narrow[1]
-        if outside <= 0:
-            return False
-        pooled = wide[0] / sum(wide)
-        poor = pooled if self.certainty is None else (self.frequency + self.certainty) / 2
-        if inside >= min(poor, pooled) * (inside + outside):
-            return False
-        return bool(_evidence(*narrow, pooled) + _evidence(inside, outside, pooled) > self.chance)
+        poor = wide[0] / sum(wide)
+        if self.certainty is not None:
+            poor = min(poor, (self.frequency + self.certainty) / 2)
+        return outside > 0 and inside < poor * (inside + outside) and self._differs(narrow, wide)
 
-    def is_fluke(self, inside: float, outside: float, n_conditions: int) -> bool:
-        """Whether a search over so many conditions would find such a rule in pure noise."""
-        if self.allow_flukes or inside >= _PROMINENT * self.class_size:
+    def is_fluke(self, own: Weights, without_each: Iterable[Weights]) -> bool:
+        """Whether a small rule has a condition that does no more for it than chance could."""
+        if self.allow_flukes or own[0] >= _PROMINENT * self.class_size:
             return False
-        return bool(_evidence(inside, outside, self.frequency) < self.chance * n_conditions)
+        return not all(self._differs(own, wide) for wide in without_each)
+
+    def _differs(self, narrow: Weights, wide: Weights) -> bool:
+        """Whether the rows that a condition keeps clearly differ from those that it sheds."""
+        shed, pooled = (wide[0] - narrow[0], wide[1] - narrow[1]), wide[0] / sum(wide)
+        return bool(_evidence(*narrow, pooled) + _evidence(*shed, pooled) > self.chance)
 
 
 def _evidence(inside: Any, outside: Any, share: float) -> Any:
