@@ -99,6 +99,10 @@ def test_the_flow_graph_has_a_node_for_each_premise_and_class(pawlak):
     assert sorted(graph.edges["strength"] * 900) == pytest.approx([40, 60, 80, 320, 400])
 
 
+def test_the_plot_has_a_point_for_each_rule(pawlak):
+    assert sum(len(trace.x) for trace in pawlak.algorithm().plot().data) == 5
+
+
 @quickly
 @given(ROWS, st.sampled_from([1, 0.1]), st.booleans())
 def test_an_exact_algorithm_gives_every_granule_its_distribution(rows, scale, targeted):

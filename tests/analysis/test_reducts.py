@@ -93,6 +93,7 @@ def test_pawlaks_example(pawlak):
     ]
     assert pawlak.significance().rows() == [("disease", 1 / 9), ("age", 0), ("sex", 0)]
     assert "2 of 3 attributes" in repr(pawlak.reduct())
+    assert "disease" in pawlak.reduct().plot().to_json()
 
 
 @quickly

@@ -20,6 +20,7 @@ from rsframe.analysis.reducts.held_out import as_observations
 from rsframe.analysis.reducts.partition import project
 from rsframe.counting.arrays import CountArrays
 from rsframe.counting.counts import Counts
+from rsframe.display import plots
 from rsframe.display.document import Block, Displayed
 from rsframe.display.phrases import sentence
 from rsframe.display.text import counted, remainder
@@ -134,6 +135,10 @@ class DecisionAlgorithm(Displayed):
             first += nodes[-1].height
         links = self._counts.select("support", source=ends[0], target=ends[1])
         return FlowGraph.of(pl.concat(nodes), links, self._total)
+
+    def plot(self) -> plots.Figure:
+        """The rules by certainty and coverage, as a plotly figure."""
+        return plots.rules(self.flow_graph().edges)
 
     def vote(self, *, otherwise: object = None) -> pl.Expr:
         """The columns that `score` adds, as a struct expression."""

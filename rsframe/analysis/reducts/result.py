@@ -1,10 +1,13 @@
 """A reduct, with the story of its search."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import polars as pl
 
+from rsframe.display import plots
 from rsframe.display.document import Block, Displayed
 
 
@@ -43,6 +46,10 @@ class Reduct(Displayed):
             "held_out": "No further attribute clearly helps to predict held-out rows.",
             "max_attributes": "The search reached max_attributes before its goal.",
         }[self.stopped]
+
+    def plot(self) -> plots.Figure:
+        """What each attribute adds to those before it, as a plotly figure."""
+        return plots.reduct_steps(self.steps)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.attributes)
