@@ -1,0 +1,161 @@
+"""The sentences of a report that depend on what was found."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from rsframe.display.document import percent
+from rsframe.display.text import cells, counted
+from rsframe.exploration import prediction
+from rsframe.exploration.strongest import strongest
+from rsframe.exploration.views import View
+
+if TYPE_CHECKING:
+    from rsframe.exploration.report import Exploration
+
+_FEW_ROWS = 30
+
+
+def joined(names: Sequence[str], most: int = 8) -> str:
+    """Names as in a sentence.
+
+    >>> joined(["a", "b", "c"]), joined(["a", "b", "c", "d"], most=2)
+    ('a, b and c', 'a, b and 2 more')
+    """
+    if len(names) > most + 1:
+        names = [*names[:most], f"{len(names) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def class_names(classes: pl.DataFrame) -> pl.Series:
+    """The decision columns as one column of text."""
+    return pl.Series("class", [", ".join(row) for row in cells(classes)[1:]], pl.String)
+
+
+def summary(report: Exploration) -> list[str]:
+    """The main findings, the most urgent first."""
+    mark = " (sample)" if report.sampled else ""
+    from_sample = [_what_matters(report), _best_rule(report), _accuracy(report)]
+    sentences = [_leaks(report), *(text and f"{text}{mark}." for text in from_sample)]
+    sentences += [_how_far(report), _small_classes(report)]
+    return [text for text in sentences if text]
+
+
+def _accuracy(report: Exploration) -> str:
+    """The model against guessing, with no full stop."""
+    scores = dict(report.accuracy.select("method", "accuracy").rows())
+    model, guess = percent(scores[prediction.GRANULAR]), percent(report.evaluation.baseline)
+    text = f"A model is right on {model} of rows that it has not seen"
+    if prediction.WITHOUT_LEAKS in scores:
+        text += f", or {percent(scores[prediction.WITHOUT_LEAKS])} without the likely leaks"
+    if prediction.beats_guessing(report.evaluation):
+        return f"{text}, against {guess} for always guessing the largest class"
+    return f"{text}, which is no clear gain on the {guess} of always guessing the largest class"
+
+
+def dependency(report: Exploration) -> list[str]:
+    """What each view's γ does and does not show."""
+    return [f"With {columns_of(v, report)}, {_settled(v, report.tolerance)}" for v in report.views]
+
+
+def columns_of(view: View, report: Exploration) -> str:
+    """A view's attributes, briefly."""
+    number = len(view.attributes)
+    if number == 1:
+        return f"{view.attributes[0]} alone"
+    if view is report.views[0]:
+        return "both columns" if number == 2 else f"all {number:,} columns"
+    return f"the {number:,} chosen columns"
+
+
+def _settled(view: View, tolerance: float) -> str:
+    text = f"{percent(view.dependency)} of the rows are settled."
+    if view.is_inflated:
+        assert view.alone is not None
+        assert view.shuffled is not None
+        cause = "the groups are small"
+        if view.alone >= 0.25:
+            cause = f"{percent(view.alone)} of the rows are alone in their group"
+        verdict = "proves little" if 2 * view.shuffled >= view.dependency else "is partly chance"
+        return (
+            f"{text} That {verdict}: {cause}, and classes dealt at random would settle "
+            f"{percent(view.shuffled)}."
+        )
+    if view.is_noisy:
+        return (
+            f"{text} That understates the pattern, because one exception unsettles a whole group. "
+            f"Allowing {exceptions(tolerance)} settles {percent(view.tolerant)}."
+        )
+    if view.tolerant < 0.1:
+        return f"{text} Most groups are well mixed, so these columns can at best shift the odds."
+    if view.shuffled is None:
+        return text
+    return f"{text} Classes dealt at random would settle {percent(view.shuffled)}."
+
+
+def exceptions(tolerance: float) -> str:
+    """The tolerance in words."""
+    return f"{tolerance * 100:g}% exceptions"
+
+
+def _leaks(report: Exploration) -> str:
+    names = report.findings.filter(kind="likely leak")["column"].to_list()
+    if not names:
+        return ""
+    verb, subject = ("gives", "it is") if len(names) == 1 else ("give", "they are")
+    return (
+        f"Check {joined(names)}, which all but {verb} the answer away. If {subject} known only "
+        "after the decision, the figures below are too good to be true."
+    )
+
+
+def _what_matters(report: Exploration) -> str:
+    chosen, total = report.reduct.attributes, len(report.table.attributes)
+    if not chosen:
+        return "No column clearly helps to predict the decision"
+    if total == 1:
+        return f"{chosen[0]} helps to predict the decision"
+    text = f"{joined(chosen)} {'tells' if len(chosen) == 1 else 'together tell'} the most"
+    return f"Of {total:,} columns, {text}"
+
+
+def _how_far(report: Exploration) -> str:
+    view = report.views[-1]
+    text = (
+        f"Going by {columns_of(view, report)}, {percent(view.dependency)} of the rows are certain"
+    )
+    if view.is_inflated:
+        return f"{text}, though chance alone would give {percent(view.shuffled or 0)}."
+    if view.is_noisy:
+        sure = f"{(1 - report.tolerance) * 100:g}%"
+        return f"{text}, and {percent(view.tolerant)} are at least {sure} certain."
+    return f"{text}."
+
+
+def _best_rule(report: Exploration) -> str:
+    rules = strongest(report.algorithm)
+    if rules.is_empty():
+        return ""
+    # The largest class is the dull answer, so the rule of another is quoted if there is one.
+    is_dull = pl.col("usual") == pl.col("usual").max()
+    rule = rules.sort(is_dull, -pl.col("gain"), maintain_order=True).row(0, named=True)
+    return (
+        f"Where {rule['if']}, {percent(rule['certainty'])} of the rows have {rule['then']}, "
+        f"against {percent(rule['usual'])} overall"
+    )
+
+
+def _small_classes(report: Exploration) -> str:
+    tested = prediction.by_class(report.evaluation)
+    if not tested["rows"].dtype.is_integer():
+        return ""
+    few = report.approximations.height - tested.filter(pl.col("rows") >= _FEW_ROWS).height
+    if not few:
+        return ""
+    return (
+        f"{counted(few, 'class')} {'has' if few == 1 else 'have'} fewer than {_FEW_ROWS} rows"
+        f"{' in the sample' if report.sampled else ''}, too few for firm conclusions."
+    )
