@@ -1,6 +1,6 @@
 """What the granular method learns besides counts: groups, their cells and their weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 
@@ -18,12 +18,15 @@ class Group:
         For each attribute, how many leading cells are ordered bins.
     blend
         Pairs of bandwidth and weight. The table is the weighted sum of one term for each bandwidth.
+    correction
+        What is added to that sum, cell by cell with the classes last, in thousandths. May be empty.
     """
 
     attributes: tuple[int, ...]
     cells: tuple[tuple[int, ...] | None, ...]
     ordered: tuple[int, ...]
     blend: tuple[tuple[float, float], ...] = ()
+    correction: tuple[int, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class Recipe:
                     "cells": [None if cells is None else list(cells) for cells in group.cells],
                     "ordered": list(group.ordered),
                     "blend": [list(pair) for pair in group.blend],
+                    "correction": list(group.correction),
                 }
                 for group in self.groups
             ]
@@ -56,6 +60,7 @@ class Recipe:
                     tuple(None if cells is None else tuple(cells) for cells in group["cells"]),
                     tuple(group["ordered"]),
                     tuple((bandwidth, weight) for bandwidth, weight in group["blend"]),
+                    tuple(group["correction"]),
                 )
                 for group in saved["groups"]
             )

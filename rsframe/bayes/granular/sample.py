@@ -1,106 +1,85 @@
-"""The terms of the sample's own rows, each computed as if that row had not been counted."""
+"""The terms of a sample's own rows, each computed as if that row had not been counted."""
 
-import math
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rsframe.bayes.granular.recipe import Group
+from rsframe.bayes.granular.grids import Axis, Grid, Integers, Mask
 from rsframe.bayes.granular.terms import Floats, class_shares, group_term, single_term, smooth
+from rsframe.bayes.granular.weights import Loss
 
-MAX_CELLS = 4096
-# The most cells that one attribute has in a group: the finest of these that fits is used.
-RESOLUTIONS = (32, 16, 12, 8, 6, 5, 4)
+
+class Term(NamedTuple):
+    """A grid's counts, smoothed at one bandwidth."""
+
+    grid: Grid
+    bandwidth: float
+
+
+Blend = dict[Term, float]
 
 
 class Sample:
-    """Coded rows, all of which are counted, and the first `scored` of which are scored."""
+    """Labelled rows. All of them are counted, and the first `rows` are scored.
 
-    def __init__(
-        self,
-        codes: NDArray[np.integer[Any]],
-        sizes: Sequence[int],
-        ordered: Sequence[int],
-        labels: NDArray[np.integer[Any]],
-        weights: Floats,
-        n_classes: int,
-        scored: int,
-    ) -> None:
-        self.codes, self.sizes, self.ordered = codes, sizes, ordered
-        self.labels, self.weights = labels.astype(np.intp), weights
-        self.n_classes, self.scored = n_classes, scored
-        self.class_counts = np.bincount(self.labels, weights, n_classes).astype(float)
-        self._own = np.zeros((n_classes, scored), np.float32)
-        self._own[self.labels[:scored], np.arange(scored)] = np.minimum(weights[:scored], 1)
-        self._shares = class_shares(self.class_counts[:, None] - self._own).astype(np.float32)
-        self._axes: dict[tuple[int, int], tuple[tuple[int, ...] | None, int]] = {}
-        self._columns: dict[Any, Any] = {}
-        self._margins: dict[Any, Floats] = {}
+    Scores are single precision, as classes by rows: the search is bound by memory traffic.
+    """
 
-    def single(self, attribute: int) -> Group:
-        return Group((attribute,), (None,), (int(self.ordered[attribute]),))
+    def __init__(self, labels: Integers, weights: Floats, n_classes: int, rows: int) -> None:
+        self._labels, self._weights, self._n_classes = labels, weights, n_classes
+        class_counts = np.bincount(labels, weights, n_classes).astype(np.float64)[:, None]
+        mass = weights[:rows].astype(np.float32)
+        observed = (labels[:rows] == np.arange(n_classes)[:, None]) * mass
+        self.loss = Loss(np.log(class_shares(class_counts)).astype(np.float32), observed, mass)
+        self._own = np.minimum(observed, 1)
+        self._shares = class_shares(class_counts - self._own).astype(np.float32)
+        self._margins: dict[tuple[Axis, float], Floats] = {}
 
-    def group(self, attributes: tuple[int, ...]) -> Group | None:
-        """Return the attributes on the finest cells that fit one table, if any do."""
-        for limit in RESOLUTIONS:
-            if math.prod(self._width(j, limit) for j in attributes) <= MAX_CELLS:
-                cells, ordered = zip(*(self._axis(j, limit) for j in attributes), strict=True)
-                return Group(attributes, cells, ordered)
-        return None
-
-    def _width(self, j: int, limit: int) -> int:
-        return int(self.sizes[j] - self.ordered[j] + min(self.ordered[j], limit))
-
-    def _axis(self, j: int, limit: int) -> tuple[tuple[int, ...] | None, int]:
-        if (j, limit) not in self._axes:
-            size, bins = int(self.sizes[j]), int(self.ordered[j])
-            if bins <= limit:
-                self._axes[j, limit] = None, bins
-            else:
-                cells = np.r_[np.arange(bins) * limit // bins, limit + np.arange(size - bins)]
-                self._axes[j, limit] = tuple(cells.tolist()), limit
-        return self._axes[j, limit]
-
-    def _column(self, j: int, cells: tuple[int, ...] | None) -> Any:
-        if (j, cells) not in self._columns:
-            lookup = np.arange(self.sizes[j]) if cells is None else np.array(cells)
-            known = self.codes[j] < self.sizes[j]
-            width = int(lookup.max(initial=0)) + 1
-            column = np.append(lookup, 0).astype(np.min_scalar_type(width)).take(self.codes[j])
-            self._columns[j, cells] = column, width, None if known.all() else known
-        return self._columns[j, cells]
-
-    def _counts(self, group: Group, bandwidth: float) -> Any:
-        columns = [self._column(*a) for a in zip(group.attributes, group.cells, strict=True)]
-        shape = [width for _, width, _ in columns]
-        size = math.prod(shape)
-        cell = np.zeros(len(self.labels), np.int32)
-        weights = self.weights
-        for column, width, known in columns:
-            cell *= width
-            cell += column
-            if known is not None:
-                weights = weights * known
-        counts = np.bincount(self.labels * size + cell, weights, self.n_classes * size)
-        smoothed = smooth(counts.astype(np.float32).reshape(-1, *shape), group.ordered, bandwidth)
-        rows = smoothed.reshape(-1, size).take(cell[: self.scored], axis=1)
-        rows -= self._own
-        np.maximum(rows, 0, out=rows)
-        if weights is not self.weights:
-            rows *= weights[: self.scored] > 0
-        return rows
-
-    def term(self, group: Group, bandwidth: float) -> Floats:
-        """Return the group's leave-one-out term, as classes by scored rows."""
-        counts = self._counts(group, bandwidth)
-        if len(group.attributes) == 1:
+    def leave_one_out(self, term: Term) -> Floats:
+        """Return what the term adds to the score of each row."""
+        cell, known = term.grid.locate()
+        counts = self._counts_of_others(term, cell, known)
+        if len(term.grid.axes) == 1:
             return single_term(counts, self._shares)
         singles = np.zeros_like(counts)
-        for j, cells, bins in zip(group.attributes, group.cells, group.ordered, strict=True):
-            key = j, cells, bandwidth if bins else 0
-            if key not in self._margins:
-                self._margins[key] = self.term(Group((j,), (cells,), (bins,)), bandwidth)
-            singles += self._margins[key]
+        for axis in term.grid.axes:
+            singles += self._margin(axis, term, known)
         return group_term(counts, singles, self._shares)
+
+    def scores(self, blends: Sequence[Blend]) -> Floats:
+        """Return the summed leave-one-out terms of each blend."""
+        scores = np.zeros((len(blends), *self._own.shape), np.float32)
+        for term in dict.fromkeys(term for blend in blends for term in blend):
+            values = self.leave_one_out(term)
+            self._margins.clear()  # over all the rows, they would fill the memory
+            for total, blend in zip(scores, blends, strict=True):
+                if term in blend:
+                    total += blend[term] * values
+        return scores
+
+    def _margin(self, axis: Axis, term: Term, known: Mask | None) -> Floats:
+        """Return one attribute's term, from the rows that the whole group counts."""
+        key = axis, term.bandwidth if axis.ordered else 0.0
+        if known is None and key in self._margins:
+            return self._margins[key]
+        counts = self._counts_of_others(Term(Grid((axis,)), term.bandwidth), axis.rows, known)
+        margin = single_term(counts, self._shares)
+        if known is None:
+            self._margins[key] = margin
+        return margin
+
+    def _counts_of_others(self, term: Term, cell: Integers, known: Mask | None) -> Floats:
+        grid, rows = term.grid, self._own.shape[1]
+        table = np.bincount(
+            self._labels * grid.size + cell,
+            self._weights if known is None else self._weights * known,
+            self._n_classes * grid.size,
+        ).astype(np.float32)
+        smoothed = smooth(table.reshape(-1, *grid.shape), grid.ordered, term.bandwidth)
+        counts = smoothed.reshape(-1, grid.size).take(cell[:rows], axis=1)
+        counts -= self._own
+        np.maximum(counts, 0, out=counts)
+        if known is not None:
+            counts *= known[:rows]
+        return counts

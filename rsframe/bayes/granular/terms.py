@@ -17,6 +17,7 @@ Floats = NDArray[np.floating[Any]]
 # Imaginary rows that pull a granule's class distribution toward what is expected of it.
 SINGLE_PULL = 3.0
 GROUP_PULL = 1.0
+CORRECTION_UNIT = 0.001
 
 
 def class_shares(class_counts: Floats) -> Floats:
@@ -80,10 +81,13 @@ def tables(
     result: list[Floats] = []
     for group, group_counts in zip(recipe.groups, counts, strict=True):
         by_class = np.moveaxis(np.asarray(group_counts, dtype=np.float64), -1, 0)
-        table = np.zeros(by_class.shape)
+        table: Floats = np.zeros(by_class.shape)
         for bandwidth, weight in group.blend:
             table += weight * _term(by_class, group.ordered, bandwidth, shares)
-        result.append(np.moveaxis(table, 0, -1))
+        table = np.moveaxis(table, 0, -1)
+        if group.correction:
+            table += np.reshape(group.correction, table.shape) * CORRECTION_UNIT
+        result.append(table)
     return result
 
 
