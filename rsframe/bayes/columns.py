@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from rsframe.binning.choice import Binning
-from rsframe.counting.sample import Sample
-from rsframe.counting.survey import Survey, list_values
-from rsframe.counting.universe import Universe
+from rsframe.binning.choice import SAMPLE_ROWS, Binning
+from rsframe.counting.sample import Sample, take_sample
+from rsframe.counting.survey import Survey, list_values, take_survey
+from rsframe.counting.universe import Columns, Universe, open_universe
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.matching import is_text
+from rsframe.io.source import Source
 
 # In fewer rows than this, values may all differ by chance.
 _FEWEST_ROWS = 20
@@ -70,12 +71,30 @@ def is_identifier(name: str, sample: Sample) -> bool:
     return values.n_unique() == len(values) and (values.is_sorted() or span < 2 * sample.drawn_from)
 
 
+def identifiers(names: Iterable[str], sample: Sample) -> dict[str, str]:
+    """Those of the `possible_identifiers` that are, each with the reason to leave it out."""
+    return {name: IDENTIFIER for name in names if is_identifier(name, sample)}
+
+
+def default_conditions(
+    source: Source, decision: Columns, weight: str | None, wanted: Iterable[str], seed: int
+) -> tuple[list[str], dict[str, str]]:
+    """The columns that a model would use, and those it would leave out unless they are `wanted`."""
+    universe = open_universe(source, decision, weight=weight)
+    spoken_for = set(map(source.find, wanted))
+    optional = [name for name in universe.conditions if name not in spoken_for]
+    survey = take_survey(universe.keeping(optional))
+    suspects = possible_identifiers(survey, optional)
+    sample = take_sample(survey, suspects, SAMPLE_ROWS, seed)
+    left_out = unfit_dtypes(universe, optional) | identifiers(suspects, sample)
+    return [name for name in universe.conditions if name not in left_out], left_out
+
+
 def choose_attributes(
     survey: Survey, binning: Binning, optional: Iterable[str], sample: Sample
 ) -> Chosen:
     """Leave out the identifiers among the `optional` columns, and bin or list all the others."""
-    suspects = possible_identifiers(survey, optional)
-    left_out = {name: IDENTIFIER for name in suspects if is_identifier(name, sample)}
+    left_out = identifiers(possible_identifiers(survey, optional), sample)
     numeric = [name for name in binning.candidates(survey) if name not in left_out]
     attributes = survey.attributes | binning.learn(sample, numeric)
     attributes = {name: each for name, each in attributes.items() if name not in left_out}

@@ -1,0 +1,80 @@
+"""The `rsframe` command."""
+
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+from cyclopts import App, CycloptsError, Parameter
+
+from rsframe import __version__, errors
+from rsframe.cli import analysis, classifier, demo
+from rsframe.cli.output import note
+from rsframe.io.faults import cause
+
+_BAD_DATA, _BAD_OPTIONS, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
+_EXIT_CODES = {
+    errors.OptionError: _BAD_OPTIONS,
+    errors.DriftError: 3,
+    errors.WriteError: 4,
+    errors.LimitError: 5,
+}
+
+app = App(
+    name="rsframe",
+    help="Rough-set analysis and rough-prior naive Bayes for Parquet, CSV and Excel files.",
+    version=__version__,
+    default_parameter=Parameter(negative_iterable=(), json_list=False, json_dict=False),
+    result_action="return_none",
+    suppress_keyboard_interrupt=False,
+)
+for place, command in enumerate(
+    [
+        demo.demo,
+        analysis.explore,
+        analysis.rules,
+        analysis.reduct,
+        classifier.fit,
+        classifier.evaluate,
+        classifier.score,
+    ]
+):
+    app.command(command, sort_key=place)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit code. A user's mistake is one line, with no traceback."""
+    # A job that is told to stop cleans up as it does after Ctrl-C.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with warnings.catch_warnings(action="always", category=errors.RsframeWarning):
+            warnings.showwarning = _show_warning
+            app(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except CycloptsError as error:
+        return _fail(f"{error} See rsframe --help.", _BAD_OPTIONS)
+    except errors.RsframeError as error:
+        return _fail(str(error), _EXIT_CODES.get(type(error), _BAD_DATA))
+    except pl.exceptions.PolarsError as error:
+        return _fail(f"{cause(error)}.", _BAD_DATA)
+    except KeyboardInterrupt as error:
+        return _fail(str(error) or "Interrupted. No partial file was left.", _INTERRUPTED)
+    except BrokenPipeError:
+        # Python flushes standard output once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    return 0
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    note(str(message))
+
+
+def _fail(message: str, code: int) -> int:
+    note(f"Error: {message}")
+    return code
