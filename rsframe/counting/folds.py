@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +15,7 @@ from rsframe.counting.sample import Sample
 from rsframe.counting.scratch import stored, stored_batches
 from rsframe.counting.survey import Survey, list_values
 from rsframe.counting.universe import CLASS, COUNT, Universe
+from rsframe.encoding.decision import Decision
 from rsframe.errors import DataError, LimitError, OptionError
 from rsframe.measures.columns import is_missing
 
@@ -65,9 +66,8 @@ class Deck:
     def fold_of(self, labels: NDArray[Any], ranks: Integers) -> NDArray[np.uint16]:
         """The fold of the unit that stands at each rank in its class."""
         beyond = ranks - self.common_units[labels]
-        return self.cards[
-            np.where(beyond < 0, ranks % self.starts[0], self.starts[labels] + beyond)
-        ]
+        places = np.where(beyond < 0, ranks % self.starts[0], self.starts[labels] + beyond)
+        return np.asarray(self.cards[places])
 
     def units_before(self, labels: NDArray[Any], ranks: Integers) -> Integers:
         """For each rank, how many of the class's earlier units each fold got."""
@@ -92,9 +92,9 @@ class Folds:
     names: pl.Series
     """What the user calls each fold."""
     frame: pl.LazyFrame
-    """FOLD, and COUNT if there are weights, for each row in order."""
+    """CLASS, FOLD, and COUNT if there are weights, for each row in order."""
     is_split: bool = False
-    """If so, both columns hold lists: a row's weight is shared among folds."""
+    """If so, FOLD and COUNT hold lists: a row's weight is shared among folds."""
 
     def __len__(self) -> int:
         return len(self.names)
@@ -104,22 +104,31 @@ class Folds:
         both = [rows.drop(COUNT, strict=False), self.frame]
         return self._shares(pl.concat(both, how="horizontal"))
 
+    def training_sizes(self, n_classes: int) -> NDArray[Any]:
+        """For each fold, the size of each class in all the other folds."""
+        size = pl.sum(COUNT) if COUNT in self.frame.collect_schema() else pl.len().cast(pl.Int64)
+        cells = self._shares(self.frame).group_by(FOLD, CLASS).agg(size).collect()
+        folds, labels, counts = (values.to_numpy() for values in cells)
+        sizes = np.zeros((len(self), n_classes), counts.dtype)
+        sizes[folds, labels] = counts
+        return np.asarray(sizes.sum(axis=0) - sizes)
+
     def training_samples(self, sample: Sample, positions: Integers) -> Iterator[Sample]:
         """For each fold, the sample without that fold's rows. It was drawn at `positions`."""
-        wanted = pl.Series(positions[: len(sample)], dtype=pl.get_index_type()).implode()
+        wanted = pl.Series(positions, dtype=pl.get_index_type()).implode()
         rows = self.frame.with_row_index(ROW).filter(pl.col(ROW).is_in(wanted))
         held = self._shares(rows.with_columns(pl.row_index(ROW))).collect()
         places, folds = held[ROW].to_numpy(), held[FOLD].to_numpy()
         shares = held[COUNT].to_numpy() if COUNT in held else np.ones(held.height)
-        for fold in range(len(self)):
-            weights = np.bincount(places, shares * (folds != fold), len(sample))
-            kept = pl.Series(weights > 0)
-            yield replace(
-                sample,
-                columns={name: values.filter(kept) for name, values in sample.columns.items()},
-                labels=sample.labels[weights > 0],
-                weights=weights[weights > 0].astype(np.float64),
-            )
+        for fold, name in enumerate(self.names):
+            weights = np.bincount(places, shares * (folds != fold), len(sample)).astype(np.float64)
+            if not (kept := weights > 0).any():
+                raise DataError(
+                    f"Fold {name!r} holds nearly all the rows, so a sample of them has none to "
+                    "learn from. Use folds of more even sizes."
+                )
+            columns = {key: values.filter(kept) for key, values in sample.columns.items()}
+            yield Sample(columns, sample.labels[kept], weights[kept], sample.drawn_from)
 
     def _shares(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         return rows.explode(FOLD, COUNT) if self.is_split else rows
@@ -146,7 +155,7 @@ def deal_folds(survey: Survey, n_folds: int, seed: int, repeat: int = 0) -> Fold
     return Folds(pl.int_range(n_folds, eager=True), dealt, is_split)
 
 
-def given_folds(universe: Universe) -> Folds:
+def given_folds(universe: Universe, decision: Decision) -> Folds:
     """A fold for each value of the universe's one condition, in sorted order."""
     ((name, typed),) = universe.conditions.items()
     labels = list_values(universe, [name], most=None)[name]
@@ -160,7 +169,8 @@ def given_folds(universe: Universe) -> Folds:
                 f"Column {name!r} names {labels.size:,} folds, and the limit is {MAX_FOLDS:,}. "
                 f"Merge them, as in folds=pl.col({name!r}).hash() % 10."
             )
-        frame = stored(universe.select(universe.code(labels).alias(FOLD)))
+        label = decision.attribute.code(*universe.decision).alias(CLASS)
+        frame = stored(universe.select(label, universe.code(labels).alias(FOLD)))
     return Folds(labels.listing.cast(labels.dtype), frame)
 
 
@@ -187,9 +197,10 @@ def _deal(deck: Deck, batches: Iterable[pl.DataFrame], is_split: bool) -> Iterat
         ranks += (seen + totals - np.cumsum(totals))[labels]
         seen += totals
         if not is_split:
-            yield batch.with_columns(pl.Series(FOLD, deck.fold_of(labels, ranks))).drop(CLASS)
+            yield batch.with_columns(pl.Series(FOLD, deck.fold_of(labels, ranks)))
             continue
         shares = deck.units_before(labels, ranks + units) - deck.units_before(labels, ranks)
         places, folds = np.nonzero(shares)
         parts = {ROW: places, FOLD: folds.astype(np.uint16), COUNT: shares[places, folds]}
-        yield pl.DataFrame(parts).set_sorted(ROW).group_by(ROW, maintain_order=True).all().drop(ROW)
+        lists = pl.DataFrame(parts).set_sorted(ROW).group_by(ROW, maintain_order=True).all()
+        yield lists.select(batch[CLASS], FOLD, COUNT)

@@ -15,14 +15,14 @@ from rsframe.counting.universe import CLASS, COUNT, Universe
 
 
 def training_regions(
-    coded: Universe, granules: Sequence[Sequence[Recoded]], sizes: NDArray[Any]
+    coded: Universe, granules: Sequence[Sequence[Recoded]], sizes: Sequence[NDArray[Any]]
 ) -> Iterator[pl.DataFrame]:
     """For each fold, `lower` and `upper` on its own granules, from its training rows' class sizes.
 
     A granule that is pure on the coarse coding that all folds share is pure in each of them, so
     only the rows of the other granules are grouped again.
     """
-    n_classes = sizes.shape[1]
+    n_classes = len(sizes[0])
     mixed = stored(_in_mixed_granules(coded, granules))
     for fold, granule in enumerate(granules):
         keys = _keys(coded, granule)

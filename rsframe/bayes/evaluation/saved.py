@@ -71,9 +71,10 @@ def evaluate(
         verdicts = replace(verdicts, target=known[verdicts.target])
 
     typed = scoring.blank_as_null(learned, opened, list(universe.conditions.values()))
+    label = survey.decision.attribute.code(*universe.decision)
     rows = universe.select(
         *(values.alias(str(at)) for at, (values, _) in enumerate(typed)),
-        gathered(found, survey.decision.attribute.code(*universe.decision)).alias(CLASS),
+        gathered(found.extend_constant(None, 1), label).alias(CLASS),
         pl.row_index(ROW),
     )
     inputs = [(pl.col(str(at)), dtype) for at, (_, dtype) in enumerate(typed)]

@@ -1,26 +1,24 @@
 """Cross-validation: its arguments, and the trials that they ask for."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from numbers import Integral
-from typing import Any, TypeVar, Unpack
+from typing import Any, TypeVar, Unpack, cast
 
 import polars as pl
 
 from rsframe.analysis.table import DecisionTable
 from rsframe.bayes.evaluation.learning import fold_trials
+from rsframe.bayes.evaluation.opening import open_rows
 from rsframe.bayes.evaluation.result import REPEAT, Evaluation
 from rsframe.bayes.evaluation.trial import Trial, Verdicts
 from rsframe.bayes.fitting import report_left_out
 from rsframe.bayes.options import Prior, Settings
-from rsframe.bayes.training import open_training, training_universe
+from rsframe.bayes.training import open_training
 from rsframe.binning.choice import Discretize
 from rsframe.counting.folds import FOLD, MAX_FOLDS, Folds, deal_folds, given_folds
-from rsframe.counting.scratch import stored
-from rsframe.counting.universe import Columns, open_universe, resolve
+from rsframe.counting.universe import Columns
 from rsframe.errors import OptionError
 from rsframe.io.source import ReadOptions, Source, SourceLike, open_source
-from rsframe.measures.columns import column, free_name
 from rsframe.measures.thresholds import ThresholdsLike
 
 Option = TypeVar("Option")
@@ -88,19 +86,18 @@ def cross_validate(
     elif repeats > 1 or isinstance(source, DecisionTable):
         raise OptionError("Folds from a column cannot be repeated, nor taken from a table.")
 
-    rows = source if isinstance(source, DecisionTable) else open_source(source, **read)
-    splits: list[Folds] = []
-    if isinstance(rows, Source):
-        used = list(training_universe(rows, decision, by, prior_by, weight)[0].needs)
-        if isinstance(rows.data, pl.LazyFrame):
-            rows = _settled(rows, used if isinstance(folds, Integral) else rows.columns)
-        if isinstance(folds, str | pl.Expr):
-            assert decision is not None
-            split, rows = _read_folds(rows, folds, decision, by, weight)
-            splits.append(split)
+    rows: Source | DecisionTable
+    if isinstance(source, DecisionTable):
+        rows, labelled = source, None
+    else:
+        rows, labelled = open_rows(
+            open_source(source, **read), folds, decision, by, prior_by, weight
+        )
 
+    splits: list[Folds] = []
     trials: list[Trial] = []
-    keys, left_out = [], {}
+    keys: list[pl.DataFrame] = []
+    left_out: dict[str, str] = {}
     for name, settings in zip(methods, variants, strict=True):
         training = open_training(
             rows,
@@ -115,8 +112,10 @@ def cross_validate(
         )
         survey = training.survey
         verdicts = Verdicts.of(thresholds, target_class, survey.decision)
-        if not splits:
-            splits = [deal_folds(survey, int(folds), seed, at) for at in range(repeats)]  # type: ignore[arg-type]
+        if labelled is not None and not splits:
+            splits = [given_folds(labelled, survey.decision)]
+        elif not splits:
+            splits = [deal_folds(survey, cast(int, folds), seed, at) for at in range(repeats)]
         runs = [fold_trials(training, settings, split, verdicts is not None) for split in splits]
         for at, prior_name in enumerate(_prior_names(priors)):
             for repeat, (found, identifiers) in enumerate(runs):
@@ -150,31 +149,3 @@ def _prior_names(priors: Sequence[Prior]) -> list[str]:
         name = str(prior) if isinstance(prior, str | Mapping) else getattr(prior, "__name__", "")
         names.append(name if name and name not in names else f"prior {at}")
     return names
-
-
-def _settled(source: Source, names: Sequence[str]) -> Source:
-    """A copy of a query's rows. Folds go by position, and a join may reorder them in each run."""
-    with source.reading():
-        rows = stored(source.frame().select(map(column, names)))
-    return replace(source, data=rows, columns=tuple(n for n in source.columns if n in names))
-
-
-def _read_folds(
-    source: Source,
-    folds: str | pl.Expr,
-    decision: Columns,
-    by: Columns | None,
-    weight: str | pl.Expr | None,
-) -> tuple[Folds, Source]:
-    """The folds that a column labels, and the source with that column hidden from a default by."""
-    labels = resolve(source, folds, "folds")
-    if len(labels) != 1:
-        raise OptionError("folds takes one column. Combine several with pl.concat_str.")
-    ((name, values),) = labels.items()
-    others = open_universe(source, decision, [], weight=weight)
-    named = values.alias(free_name(name, others.decision_names))
-    split = given_folds(open_universe(source, decision, named, weight=weight))
-    if by is not None:
-        return split, source
-    hidden = set(values.meta.root_names()) - set(others.needs)
-    return split, replace(source, columns=tuple(n for n in source.columns if n not in hidden))
