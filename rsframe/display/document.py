@@ -48,6 +48,7 @@ class Plot:
     """A figure, which is drawn only on a page."""
 
     draw: Callable[[], Any]
+    caption: str = ""
 
 
 Block: TypeAlias = Heading | Prose | Points | Table | Plot | str | pl.DataFrame

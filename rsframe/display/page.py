@@ -16,7 +16,7 @@ body { margin: 0; background: #f3f5f8; color: #1f2933; font: 15px/1.55 system-ui
 header { background: #17324f; color: white; padding: 40px 0 76px; }
 header > *, main { max-width: 960px; margin: 0 auto; padding: 0 20px; overflow-wrap: break-word; }
 h1 { font-size: 30px; font-weight: 650; line-height: 1.25; letter-spacing: -0.01em; }
-header p { color: #b9cbe0; margin-top: 6px; }
+header p { color: #b9cbe0; margin: 6px auto 0; }
 main { margin-top: -48px; padding-bottom: 40px; }
 section {
   background: white; border: 1px solid #e1e6ec; border-radius: 10px;
@@ -40,8 +40,10 @@ table {
 th { border-bottom: 1.5px solid #c9d2dc; color: #616e7c; font-size: 13px; font-weight: 600; }
 td { border-bottom: 1px solid #edf0f4; }
 th, td { padding: 6px 12px; }
+td:first-child { white-space: nowrap; }
 tbody tr:hover { background: #f6f9fc; }
 figure { border: 1px solid #edf0f4; border-radius: 8px; margin: 4px 0 18px; padding: 4px; }
+figcaption { color: #616e7c; font-size: 13px; padding: 0 12px 8px; }
 @media (max-width: 600px) { section { padding: 16px 14px 4px; } h1 { font-size: 23px; } }
 @media print { body { background: none; } figure, table { break-inside: avoid; } }
 """
@@ -86,4 +88,5 @@ def _html(block: Block, identifier: str) -> str:
         div_id=identifier,
         config={"displayModeBar": False, "responsive": True},
     )
-    return f"<figure>{drawn}</figure>"
+    caption = f"<figcaption>{escape(block.caption)}</figcaption>" if block.caption else ""
+    return f"<figure>{drawn}{caption}</figure>"

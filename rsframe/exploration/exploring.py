@@ -19,6 +19,8 @@ from rsframe.io.source import ReadOptions, SourceLike, open_source
 from rsframe.measures.thresholds import Thresholds
 
 _MOST_CONDITIONS = 3
+# Rules may name the reduct's attributes, and this many of the next most important.
+_RUNNERS_UP = 7
 _MOST_FLOW_NODES = 12
 
 
@@ -37,8 +39,8 @@ def explore(
 ) -> Exploration:
     """Find out what determines a decision, and say it in plain words.
 
-    Dependency, regions and priors count every row. Past 100,000 rows, the searches and the
-    cross-validation use a sample, and the report marks their figures.
+    Dependency, regions and priors count every row. The searches use a sample of at most 100,000
+    rows, and the cross-validation one of at most 20,000. The report marks such figures.
 
     Parameters
     ----------
@@ -76,7 +78,12 @@ def explore(
     table, searched = rows.table, rows.sample_table
     importance, reduct = searched.importance(), searched.reduct(stop="held_out")
     suspects = leaks(rows, importance)
-    evaluation, accuracy = prediction.compare(rows, [each.column for each in suspects], seed)
+    tested = prediction.tested_rows(rows, seed)
+    evaluation, accuracy = prediction.compare(tested, [each.column for each in suspects], seed)
+    model = prediction.granular_model(tested, seed)
+    runners_up = [name for name in importance["attribute"] if name not in reduct.attributes]
+    leading = {*reduct, *runners_up[:_RUNNERS_UP]}
+    shortlist = searched.select([name for name in table.attributes if name in leading])
 
     is_narrower = 0 < len(reduct) < len(table.attributes)
     focus = table.select(reduct.attributes) if is_narrower else table
@@ -87,7 +94,8 @@ def explore(
         decision=table.decision,
         rows=rows.survey.rows,
         undecided=rows.undecided,
-        sample_rows=rows.sample.height if rows.is_sampled else None,
+        searched_rows=rows.sample.height if rows.is_sampled else None,
+        tested_rows=tested.sample.height if tested.is_sampled else None,
         findings=pl.DataFrame(findings, dict.fromkeys(("column", "kind", "detail"), pl.String)),
         tolerance=tolerance,
         views=[view_of(each, tolerance) for each in ([table, focus] if is_narrower else [table])],
@@ -101,11 +109,12 @@ def explore(
         ),
         importance=importance,
         reduct=reduct,
-        algorithm=searched.algorithm(max_conditions=_MOST_CONDITIONS),
-        reasons=searched.algorithm(max_conditions=1).inverse(),
+        algorithm=shortlist.algorithm(max_conditions=_MOST_CONDITIONS),
+        reasons=shortlist.algorithm(max_conditions=1).inverse(),
         accuracy=accuracy,
         evaluation=evaluation,
-        explanation=prediction.first_row_explained(rows, seed),
+        terms=model.terms(),
+        explanation=model.explain(tested.sample.head(1)),
         table=table,
         files=opened.files,
     )

@@ -1,12 +1,15 @@
 """How well the decision can be predicted, against always guessing the largest class."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
+import numpy as np
 import polars as pl
 
 from rsframe.bayes.evaluation import Evaluation, cross_validate
 from rsframe.bayes.fitting import fit
-from rsframe.bayes.options import FitOptions
+from rsframe.bayes.model import Model
 from rsframe.binning.bins import Bins
 from rsframe.exploration.rows import Rows
 from rsframe.measures.rules import share
@@ -15,6 +18,21 @@ FOLDS = 5
 GRANULAR, WITHOUT_LEAKS = "granular naive Bayes", "granular, without the likely leaks"
 
 _SIGNIFICANCE = 0.01
+# The granular method's time grows with rows × classes.
+_MOST_ROWS, _FEWEST_ROWS, _MOST_SCORES = 20_000, 3_000, 100_000
+
+
+def tested_rows(rows: Rows, seed: int) -> Rows:
+    """The same, with a sample that is small enough to fit many models on."""
+    most = min(max(_MOST_SCORES // len(rows.survey.class_sizes), _FEWEST_ROWS), _MOST_ROWS)
+    sample = rows.sample
+    if sample.height > most:
+        drawn = np.random.default_rng([seed, 1]).choice(sample.height, most, replace=False)
+        sample = sample[np.sort(drawn)]
+    if rows.weight is not None and (mean := sample[rows.weight].to_numpy().mean()) < 1:
+        # Such weights are shares, and the classifier would read them as next to no evidence.
+        sample = sample.with_columns(sample[rows.weight] / mean)
+    return replace(rows, sample=sample)
 
 
 def compare(rows: Rows, leaks: Sequence[str], seed: int) -> tuple[Evaluation, pl.DataFrame]:
@@ -39,11 +57,10 @@ def compare(rows: Rows, leaks: Sequence[str], seed: int) -> tuple[Evaluation, pl
     return best, pl.DataFrame(scores, ["method", "accuracy", "recall"], orient="row")
 
 
-def first_row_explained(rows: Rows, seed: int) -> pl.DataFrame:
-    """`Model.explain` for the first row of the sample."""
+def granular_model(rows: Rows, seed: int) -> Model:
+    """The granular method, fitted on the whole sample."""
     table = rows.table
-    model = fit(rows.sample, table.decision, table.attributes, **_options(rows, "granular", seed))
-    return model.explain(rows.sample.head(1))
+    return fit(rows.sample, table.decision, table.attributes, **_options(rows, "granular", seed))
 
 
 def by_class(evaluation: Evaluation) -> pl.DataFrame:
@@ -66,7 +83,7 @@ def beats_guessing(evaluation: Evaluation) -> bool:
     return bool(betainc(right, rows - right + 1, evaluation.baseline) < _SIGNIFICANCE)
 
 
-def _options(rows: Rows, method: str, seed: int) -> FitOptions:
+def _options(rows: Rows, method: str, seed: int) -> dict[str, Any]:
     binning, kept = rows.binning, rows.table.attributes
     return {
         "method": method,

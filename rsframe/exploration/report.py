@@ -23,7 +23,8 @@ from rsframe.exploration import story, wording
 from rsframe.exploration.views import View
 from rsframe.io.atomic import PathLike, replacing
 
-_FROM_SAMPLE = ("importance", "reduct", "algorithm", "reasons", "accuracy", "evaluation")
+_SEARCHED = ["importance", "reduct", "algorithm", "reasons"]
+_TESTED = ["accuracy", "evaluation", "terms", "explanation"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,9 +35,10 @@ class Exploration(Displayed):
     ----------
     decision
         The names of the decision columns.
-    rows, undecided, sample_rows
-        The rows counted, those left out for want of a decision or a weight, and the rows in the
-        sample, or None if there was no need for one.
+    rows, undecided
+        The rows counted, and those left out for want of a decision or a weight.
+    searched_rows, tested_rows
+        The sizes of the samples for the searches and for the cross-validation. None means all rows.
     findings
         `column`, `kind` and `detail`. A "likely leak" is kept. An "identifier", "constant",
         "date" or "nested" column is left out.
@@ -54,8 +56,8 @@ class Exploration(Displayed):
         Rules of up to three conditions, and inverse rules of one.
     accuracy
         `method`, with its cross-validated `accuracy` and mean `recall` over the classes.
-    evaluation, explanation
-        The granular method's cross-validation, and `Model.explain` for one row.
+    evaluation, terms, explanation
+        The granular method's cross-validation, its `Model.terms`, and `Model.explain` for one row.
     table
         All the rows counted, to ask further questions of.
     files
@@ -65,7 +67,8 @@ class Exploration(Displayed):
     decision: list[str]
     rows: int
     undecided: int
-    sample_rows: int | None
+    searched_rows: int | None
+    tested_rows: int | None
     findings: pl.DataFrame
     tolerance: float
     views: list[View]
@@ -79,14 +82,15 @@ class Exploration(Displayed):
     reasons: DecisionAlgorithm
     accuracy: pl.DataFrame
     evaluation: Evaluation
+    terms: pl.DataFrame
     explanation: pl.DataFrame
     table: DecisionTable
     files: tuple[str, ...]
 
     @property
     def sampled(self) -> list[str]:
-        """The names of the results that come from the sample, and not from all the rows."""
-        return [] if self.sample_rows is None else [*_FROM_SAMPLE, "explanation"]
+        """The names of the results that come from a sample, and not from all the rows."""
+        return (_SEARCHED if self.searched_rows else []) + (_TESTED if self.tested_rows else [])
 
     @property
     def summary(self) -> list[str]:
@@ -122,7 +126,7 @@ class Exploration(Displayed):
         """The results as one JSON object, under their attributes' names. A frame is a list of
         objects.
         """
-        plain = ("decision", "rows", "undecided", "sample_rows", "sampled", "summary", "tolerance")
+        plain = ["summary", "decision", "rows", "undecided", "searched_rows", "tested_rows"]
         frames = {
             "findings": self.findings,
             "approximations": self.approximations,
@@ -133,8 +137,9 @@ class Exploration(Displayed):
             "algorithm": self.algorithm.rules.drop(cs.by_name(self.algorithm.attributes)),
             "reasons": self.reasons.rules.drop(cs.by_name(self.reasons.attributes)),
             "accuracy": self.accuracy,
+            "terms": self.terms,
         }
-        results = {name: getattr(self, name) for name in plain}
+        results = {name: getattr(self, name) for name in (*plain, "sampled", "tolerance")}
         results["views"] = [asdict(view) for view in self.views]
         results |= {name: _records(frame) for name, frame in frames.items()}
         results["evaluation"] = {

@@ -40,8 +40,8 @@ def _in_short(report: Exploration) -> list[Block]:
         scope += ", and counts each row by its weight"
     if report.undecided:
         scope += f". It leaves out {counted(report.undecided, 'row')} with no decision or weight"
-    if report.sample_rows:
-        scope += f'. What is marked "sample" comes from {report.sample_rows:,} rows drawn at random'
+    if report.sampled:
+        scope += '. What is marked "sample" comes from fewer rows, drawn at random'
     scope += ". Patterns need not be causes."
     return [Points(report.summary), _plot(report, "flow"), Prose(scope)]
 
@@ -49,11 +49,8 @@ def _in_short(report: Exploration) -> list[Block]:
 def _findings(report: Exploration) -> list[Block]:
     if report.findings.is_empty():
         return []
-    is_leak = pl.col("kind") == "likely leak"
-    treatment = pl.when(is_leak).then(pl.lit("kept")).otherwise(pl.lit("left out"))
-    table = report.findings.select("column", "kind", treatment=treatment, why="detail")
-    blocks: list[Block] = [Heading("Columns to know about"), table]
-    if report.findings.select(is_leak.any()).item():
+    blocks: list[Block] = [Heading("Columns to know about"), Points(wording.findings(report))]
+    if "likely leak" in report.findings["kind"]:
         advice = (
             "A leak is a column that is filled in after the decision, or copied from it. Only you "
             "can tell it from a true cause. To leave one out, name it in the ignore option."
@@ -63,7 +60,7 @@ def _findings(report: Exploration) -> list[Block]:
 
 
 def _importance(report: Exploration) -> list[Block]:
-    heading = _sampled_heading("The columns that matter", report)
+    heading = _sampled_heading("The columns that matter", report.searched_rows)
     useful = report.importance.filter((pl.col("importance") >= 0.0005) | pl.col("selected"))
     if useful.is_empty():
         return [
@@ -88,22 +85,28 @@ def _importance(report: Exploration) -> list[Block]:
     if weaker := useful["attribute"][shown.height :].to_list():
         notes.append(f"Weaker: {wording.joined(weaker)}.")
     if idle.height:
-        notes.append(f"No help found in {wording.joined(idle['attribute'].to_list())}.")
+        notes.append(f"No help, alone or added: {wording.joined(idle['attribute'].to_list())}.")
     blocks += [Prose(" ".join(notes))] if notes else []
     return blocks + ([_plot(report, "reduct")] if len(report.reduct) > 1 else [])
 
 
 def _rules(report: Exploration) -> list[Block]:
-    heading, rules = _sampled_heading("The strongest rules", report), strongest(report.algorithm)
+    heading, rules = (
+        _sampled_heading("The strongest rules", report.searched_rows),
+        strongest(report.algorithm),
+    )
     if rules.is_empty():
         return [heading, Prose("No short rule does clearly better than chance.")]
     text = (
         "Certainty is how often a rule is right, to set against the class's overall share. "
         "Coverage is how much of the class it finds, and support is that in rows. All are counted "
-        f"on the rows that the rules were found in. Shown: {rules.height:,} of {counted(len(report.algorithm), 'rule')}."
+        "on the rows that the rules were found in."
     )
-    table = rules.select(
-        "if", "then", "certainty", overall="usual", coverage="coverage", support="support"
+    if rules.height < len(report.algorithm):
+        text += f" These are the best {rules.height:,} of {len(report.algorithm):,}."
+    # The conditions come last, where their length cannot push the figures off a terminal.
+    table = rules.rename({"then": "decision", "usual": "overall", "if": "where"}).select(
+        "decision", "certainty", "overall", "coverage", "support", "where"
     )
     shares = ["certainty", "overall", "coverage"]
     return [heading, Prose(text), Table(table, shares), _plot(report, "rules")]
@@ -115,12 +118,12 @@ def _reasons(report: Exploration) -> list[Block]:
         return []
     table = reasons.select(
         pl.col("then").alias("among rows with"),
-        pl.col("if").alias("how many have"),
+        pl.col("if").alias("this is common"),
         share="coverage",
         overall="matched",
     )
     return [
-        _sampled_heading("The reasons for each decision", report),
+        _sampled_heading("The reasons for each decision", report.searched_rows),
         Prose("Rules read backward: what is more common in a class than among all the rows."),
         Table(table, ["share", "overall"]),
     ]
@@ -139,14 +142,25 @@ def _accuracy(report: Exploration) -> list[Block]:
         actual.struct.unnest() if len(report.decision) > 1 else actual.to_frame()
     )
     return [
-        _sampled_heading("How well it can be predicted", report),
+        _sampled_heading("How well it can be predicted", report.tested_rows),
         Prose(text),
         Table(report.accuracy.rename({"recall": "balanced"}), ["accuracy", "balanced"]),
         Prose("How much of each class the granular model finds:"),
         Table(classes.select(names, "rows", "found"), ["found"]),
         _plot(report, "confusion"),
-        _plot(report, "explanation"),
+        *_terms(report),
+        Plot(partial(report.plot, "explanation"), "An example: the first of the tested rows."),
     ]
+
+
+def _terms(report: Exploration) -> list[Block]:
+    """What the model uses, which can show joint effects that the search for a reduct missed."""
+    influence = pl.col("influence")
+    terms = report.terms.filter(influence > influence.max() / 10)["term"].head(6).to_list()
+    if not terms or not prediction.beats_guessing(report.evaluation):
+        return []
+    together = ", where × joins columns that act together" * any(" × " in term for term in terms)
+    return [Prose(f"It leans most on {wording.joined(terms)}{together}.")]
 
 
 def _dependency(report: Exploration) -> list[Block]:
@@ -222,8 +236,8 @@ def _by_class(report: Exploration, frame: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame([wording.class_names(pl.DataFrame(columns[:width])), *figures])
 
 
-def _sampled_heading(text: str, report: Exploration) -> Heading:
-    return Heading(text, f"sample of {report.sample_rows:,} rows" if report.sample_rows else "")
+def _sampled_heading(text: str, rows: int | None) -> Heading:
+    return Heading(text, f"sample of {rows:,} rows" if rows else "")
 
 
 def _plot(report: Exploration, kind: str) -> Plot:

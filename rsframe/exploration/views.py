@@ -53,6 +53,8 @@ def view_of(table: DecisionTable, tolerance: float) -> View:
     granules = counts.frame.group_by(counts.keys).len().select(pl.len()).collect().item()
     is_counted = counts.frame.collect_schema()[COUNT].is_integer()
     alone, shuffled = approximations.chance(counts) if is_counted else (None, None)
+    # The last digits are rounding error, which would keep a certain 1 from reading as 100%.
+    shuffled = shuffled and round(shuffled, 6)
     tolerant = table.dependency(thresholds=Thresholds.variable_precision(tolerance))
     return View(table.attributes, granules, table.dependency(), tolerant, alone, shuffled)
 

@@ -37,18 +37,36 @@ def class_names(classes: pl.DataFrame) -> pl.Series:
 
 def summary(report: Exploration) -> list[str]:
     """The main findings, the most urgent first."""
-    mark = " (sample)" if report.sampled else ""
-    from_sample = [_what_matters(report), _best_rule(report), _accuracy(report)]
-    sentences = [_leaks(report), *(text and f"{text}{mark}." for text in from_sample)]
-    sentences += [_how_far(report), _small_classes(report)]
+    sentences = [
+        _leaks(report),
+        _marked(_what_matters(report), report.searched_rows),
+        _marked(_best_rule(report), report.searched_rows),
+        _marked(_accuracy(report), report.tested_rows),
+        _how_far(report),
+        _small_classes(report),
+    ]
     return [text for text in sentences if text]
 
 
+def findings(report: Exploration) -> list[str]:
+    """A sentence for each set of columns of which the same was found."""
+    texts = []
+    alike = report.findings.group_by("kind", "detail", maintain_order=True).agg("column")
+    for kind, detail, names in alike.iter_rows():
+        treatment = "kept" if kind == "likely leak" else "left out"
+        subject = "It" if len(names) == 1 else "Each"
+        texts.append(f"{joined(names, most=20)}: {kind}, {treatment}. {subject} {detail}.")
+    return texts
+
+
+def _marked(text: str, sample: int | None) -> str:
+    return text and f"{text}{' (sample)' if sample else ''}."
+
+
 def _accuracy(report: Exploration) -> str:
-    """The model against guessing, with no full stop."""
     scores = dict(report.accuracy.select("method", "accuracy").rows())
     model, guess = percent(scores[prediction.GRANULAR]), percent(report.evaluation.baseline)
-    text = f"A model is right on {model} of rows that it has not seen"
+    text = f"A model of all the columns is right on {model} of unseen rows"
     if prediction.WITHOUT_LEAKS in scores:
         text += f", or {percent(scores[prediction.WITHOUT_LEAKS])} without the likely leaks"
     if prediction.beats_guessing(report.evaluation):
@@ -104,12 +122,22 @@ def exceptions(tolerance: float) -> str:
 def _leaks(report: Exploration) -> str:
     names = report.findings.filter(kind="likely leak")["column"].to_list()
     if not names:
-        return ""
+        return _dominant(report)
     verb, subject = ("gives", "it is") if len(names) == 1 else ("give", "they are")
     return (
         f"Check {joined(names)}, which all but {verb} the answer away. If {subject} known only "
-        "after the decision, the figures below are too good to be true."
+        "after the decision, the figures below may be too good to be true."
     )
+
+
+def _dominant(report: Exploration) -> str:
+    """A milder warning, for a column that is no giveaway but dwarfs all the others."""
+    ranked = report.importance.sort("alone", descending=True, maintain_order=True)
+    first, *others = ranked["alone"]
+    if len(others) < 3 or first < max(0.3, 3 * others[0]):
+        return ""
+    name = ranked["attribute"][0]
+    return f"{name} tells far more than any other column. Check that it is known in advance."
 
 
 def _what_matters(report: Exploration) -> str:
@@ -124,14 +152,15 @@ def _what_matters(report: Exploration) -> str:
 
 def _how_far(report: Exploration) -> str:
     view = report.views[-1]
-    text = (
-        f"Going by {columns_of(view, report)}, {percent(view.dependency)} of the rows are certain"
-    )
+    certain = f"the class is certain in {percent(view.dependency)} of the rows"
+    if not view.dependency and not view.is_noisy:
+        certain = "no row's class is certain"
+    text = f"Going by {columns_of(view, report)}, {certain}"
     if view.is_inflated:
         return f"{text}, though chance alone would give {percent(view.shuffled or 0)}."
     if view.is_noisy:
         sure = f"{(1 - report.tolerance) * 100:g}%"
-        return f"{text}, and {percent(view.tolerant)} are at least {sure} certain."
+        return f"{text}, and at least {sure} certain in {percent(view.tolerant)}."
     return f"{text}."
 
 
@@ -157,5 +186,5 @@ def _small_classes(report: Exploration) -> str:
         return ""
     return (
         f"{counted(few, 'class')} {'has' if few == 1 else 'have'} fewer than {_FEW_ROWS} rows"
-        f"{' in the sample' if report.sampled else ''}, too few for firm conclusions."
+        f"{' in the sample' if report.tested_rows else ''}, too few for a firm test of the model."
     )

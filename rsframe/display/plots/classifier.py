@@ -108,7 +108,7 @@ def explanation(frame: pl.DataFrame, *, most: int = 12) -> Figure:
     chosen, other = literal(classes[best], 30), literal(classes[rival], 30)
     return figure(
         [trace],
-        f"Why this row is {chosen}" + (f" and not {other}" if best != rival else ""),
+        f"Why the model says “{chosen}”" + (f" and not “{other}”" if best != rival else ""),
         "What each term adds to the log odds",
         bargap=0.35,
         xaxis={
