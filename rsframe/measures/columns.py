@@ -1,6 +1,6 @@
 """The policies for names, missing values and weights, as expressions that every way in shares."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 import polars as pl
 import polars.selectors as cs
@@ -32,14 +32,19 @@ def named(exprs: Mapping[str, pl.Expr]) -> list[pl.Expr]:
     return [expr.alias(name) for name, expr in exprs.items()]
 
 
+def numbered(exprs: Iterable[pl.Expr]) -> list[pl.Expr]:
+    """Expressions named "0", "1" and so on, whatever they were called."""
+    return [expr.alias(str(at)) for at, expr in enumerate(exprs)]
+
+
 def fields(struct: pl.Expr, dtype: pl.DataType) -> list[Typed]:
     """A struct's fields, or any other column by itself."""
     if not isinstance(dtype, pl.Struct):
         return [(struct, dtype)]
     # By position, because `struct.field` reads a name as a pattern.
-    numbered = struct.struct.rename_fields([str(at) for at in range(len(dtype.fields))])
+    renamed = struct.struct.rename_fields([str(at) for at in range(len(dtype.fields))])
     return [
-        (numbered.struct.field(str(at)), _instance(field.dtype))
+        (renamed.struct.field(str(at)), _instance(field.dtype))
         for at, field in enumerate(dtype.fields)
     ]
 

@@ -14,9 +14,15 @@ FURTHER_MEASURES = ("lift", *CONFIRMATION_MEASURES)
 
 def share(part: pl.Expr, whole: pl.Expr) -> pl.Expr:
     """A part of a whole, or null where there is no whole."""
-    # Polars divides by a scalar through its reciprocal, which can make 49/49 less than 1.
-    # Taking the divisor row by row keeps the quotient correctly rounded.
-    return part / pl.when(part.is_not_null() & (whole > 0)).then(whole)
+    return part / divisor(pl.when(whole > 0).then(whole), like=part)
+
+
+def divisor(whole: pl.Expr, like: pl.Expr) -> pl.Expr:
+    """A whole repeated for each row of `like`, so that dividing by it is correctly rounded.
+
+    Polars divides by a scalar through its reciprocal, which makes 49/49 less than 1.
+    """
+    return whole + like * 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +34,7 @@ class RuleCounts:
     class_size: pl.Expr
     total: pl.Expr
     divide: Callable[[pl.Expr, pl.Expr], pl.Expr] = share
-    """Plain division will do where the wholes are never 0 and never scalars."""
+    """Plain division will do where the wholes are each a `divisor` and never 0."""
 
     @property
     def strength(self) -> pl.Expr:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from fractions import Fraction
+from numbers import Real
 from typing import Any, TypeAlias
 
 from rsframe.errors import OptionError
@@ -147,7 +148,7 @@ def as_thresholds(thresholds: ThresholdsLike) -> Thresholds:
             return PAWLAK
         case Thresholds():
             return thresholds
-        case (alpha, beta):
+        case (Real() as alpha, Real() as beta):
             return Thresholds(float(alpha), float(beta))
     raise OptionError(
         f"thresholds is a pair (alpha, beta) or an rs.Thresholds, not {thresholds!r}."

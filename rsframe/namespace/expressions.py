@@ -9,7 +9,7 @@ import polars as pl
 
 from rsframe.errors import ColumnError, require_choice
 from rsframe.measures import regions
-from rsframe.measures.columns import Typed, fields, nan_as_null, with_dtypes
+from rsframe.measures.columns import Typed, fields, nan_as_null, numbered, with_dtypes
 from rsframe.measures.thresholds import Thresholds, ThresholdsLike, as_thresholds
 from rsframe.namespace.windows import By, Rows, Weight, once, once_with_windows, over_rows
 
@@ -125,8 +125,7 @@ class RoughExpr:
 
             # One row of each rule carries the size of its granule into the sums over the class.
             label = rows.within(rows.value)
-            keys = (key.alias(str(at)) for at, key in enumerate([*rows.keys, label]))
-            size = rows.rule.matched * pl.struct(keys).is_first_distinct()
+            size = rows.rule.matched * pl.struct(numbered([*rows.keys, label])).is_first_distinct()
             positive, possible = _class_regions(rows, model)
             windows = {"size": size, "positive": positive, "possible": possible}
             return rows.within(
@@ -144,7 +143,12 @@ class RoughExpr:
         def build(rows: Rows) -> pl.Expr:
             settled = _class_regions(rows, model)[0]
             if not model.exact:
-                settled = rows.per_granule(rows.within(settled).cast(pl.UInt8).max())
+                # A granule that is positive for one class settles its rows of the others too.
+                settled = once_with_windows(
+                    lambda own, granule: own.any().over(granule),
+                    own=rows.within(settled),
+                    granule=pl.struct(numbered([*rows.keys, rows.belongs])),
+                )
             total = rows.weights.sum()
             return (rows.weights * settled).sum() / pl.when(total > 0).then(total)
 
@@ -156,7 +160,7 @@ class RoughExpr:
         def build(typed: list[Typed]) -> pl.Expr:
             conditions, dtype = typed[0]
             parts = fields(conditions, dtype)
-            keys = pl.struct(nan_as_null(*part).alias(str(at)) for at, part in enumerate(parts))
+            keys = pl.struct(numbered(nan_as_null(*part) for part in parts))
             return (keys.rank("dense") - 1).alias(conditions.meta.output_name())
 
         return with_dtypes([self._expr], build)

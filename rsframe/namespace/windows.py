@@ -26,7 +26,7 @@ from rsframe.measures.columns import (
     nan_as_null,
     with_dtypes,
 )
-from rsframe.measures.rules import RuleCounts
+from rsframe.measures.rules import RuleCounts, divisor
 
 By: TypeAlias = str | pl.Expr | Iterable[str | pl.Expr]
 Weight: TypeAlias = str | pl.Expr | None
@@ -70,8 +70,8 @@ class Rows:
     def rule(self) -> RuleCounts:
         """The counts of each row's own rule. Every measure is null outside the universe."""
         size = self.weights.sum()
-        wholes = map(self.within, (self.per_granule(size), self.in_class(), size))
-        matched, class_size, total = wholes
+        wholes = self.per_granule(size), self.in_class(), size
+        matched, class_size, total = (self.within(divisor(each, self.weights)) for each in wholes)
         return RuleCounts(self.in_class(*self.keys), matched, class_size, total, truediv)
 
     @property
