@@ -22,8 +22,9 @@ if TYPE_CHECKING:
     from rsframe import datasets
     from rsframe.analysis.algorithms.algorithm import DecisionAlgorithm
     from rsframe.analysis.flow import FlowGraph
+    from rsframe.analysis.granulation import granulate
     from rsframe.analysis.reducts.result import Reduct
-    from rsframe.analysis.table import DecisionTable, granulate
+    from rsframe.analysis.table import DecisionTable
     from rsframe.bayes.evaluation import Evaluation, cross_validate, evaluate
     from rsframe.bayes.fitting import fit
     from rsframe.bayes.model import Model
@@ -52,7 +53,7 @@ _HOMES = {
     "evaluate": "bayes.evaluation",
     "explore": "exploration",
     "fit": "bayes.fitting",
-    "granulate": "analysis.table",
+    "granulate": "analysis.granulation",
     "load": "loading",
     "scan": "io.source",
 }

@@ -43,7 +43,7 @@ def dependency(counts: Counts, thresholds: Thresholds) -> float:
     """γ: the share of rows in some class's positive region."""
     size = pl.col(COUNT)
     gamma = share((size * pl.col("positive")).sum(), size.sum())
-    value: float | None = determined(counts, thresholds).select(gamma).collect().item()
+    value: float | None = counts.run(determined(counts, thresholds).select(gamma)).item()
     if value is None:
         raise DataError("The table has no rows with a decision, so it has no dependency.")
     return value
@@ -57,13 +57,13 @@ def chance(counts: Counts) -> tuple[float, float]:
     from scipy.special import gammaln
 
     granule_sizes = counts.frame.group_by(counts.keys).agg(pl.col(COUNT).sum())
-    histogram = granule_sizes.group_by(COUNT).len().collect().cast(pl.Float64)
+    histogram = counts.run(granule_sizes.group_by(COUNT).len().sort(COUNT)).cast(pl.Float64)
     size, granules = (values.to_numpy() for values in histogram)
     rows = size * granules
     total = rows.sum()
     all_orders = gammaln(total + 1) - gammaln(total - size + 1)
     pure = np.zeros(len(size))
-    for members in class_sizes(counts).collect()["size"]:
+    for members in counts.run(class_sizes(counts).sort(CLASS))["size"]:
         fits = size <= members
         pure[fits] += np.exp(
             gammaln(members + 1) - gammaln(members - size[fits] + 1) - all_orders[fits]

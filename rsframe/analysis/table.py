@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, Literal, Unpack, overload
 
 import polars as pl
@@ -11,21 +12,21 @@ import polars as pl
 from rsframe.analysis import approximations, rules, searches
 from rsframe.analysis.algorithms.algorithm import DecisionAlgorithm
 from rsframe.analysis.flow import FlowGraph, flow_graph
-from rsframe.analysis.merging import counts_from_saved, merged, saved_header
+from rsframe.analysis.merging import counts_from_saved, merged, recounted, saved_header
 from rsframe.analysis.reducts.result import Reduct
 from rsframe.analysis.rules import RuleOptions
 from rsframe.binning.bins import Bins
-from rsframe.binning.choice import Discretize, choose_binning
-from rsframe.counting.counts import Counts, count
-from rsframe.counting.survey import take_survey
-from rsframe.counting.universe import COUNT, Columns, open_universe, resolve
+from rsframe.counting.counts import Counts
+from rsframe.counting.memory import MemoryLimit, bounded, limit_in_bytes
+from rsframe.counting.sample import checked_seed
+from rsframe.counting.universe import COUNT, Columns, resolve
 from rsframe.display import plots
 from rsframe.display.document import Block, Displayed
 from rsframe.display.text import counted, number
-from rsframe.errors import listing, require_choice
+from rsframe.errors import OptionError, listing, require_choice
 from rsframe.io.atomic import PathLike
 from rsframe.io.saved import write_saved
-from rsframe.io.source import ReadOptions, SourceLike, open_source
+from rsframe.io.source import open_source
 from rsframe.measures.thresholds import PAWLAK, ThresholdsLike, as_thresholds
 
 # Above this share of lone rows, γ says more about the granules' size than about the decision.
@@ -59,7 +60,7 @@ class DecisionTable(Displayed):
 
     def granules(self) -> pl.DataFrame:
         """A row for each granule: its conditions, `size`, and whether it is `consistent`."""
-        return rules.granules(self.counts).collect()
+        return self.counts.run(rules.granules(self.counts))
 
     @overload
     def rules(
@@ -94,13 +95,14 @@ class DecisionTable(Displayed):
 
         Examples
         --------
+        >>> from rsframe import granulate
         >>> from rsframe.datasets import pawlak_example_2
         >>> table = granulate(pawlak_example_2(), "test", "disease", weight="support")
         >>> table.rules(min_certainty=0.9).rows()
         [('no', '-', 320, 0.35555555555555557, 1.0, 0.7619047619047619)]
         """
         plan = rules.rules(self.counts, inverse=inverse, **options)
-        return plan if lazy else plan.collect()
+        return plan if lazy else self.counts.run(plan)
 
     def sentences(self, *, inverse: bool = False, **options: Unpack[RuleOptions]) -> list[str]:
         """The same rules as if-then sentences."""
@@ -111,12 +113,12 @@ class DecisionTable(Displayed):
         and the `accuracy` of the approximation, lower / upper.
         """
         regions = approximations.class_regions(self.counts, as_thresholds(thresholds))
-        return approximations.approximations(self.counts.decision, regions).collect()
+        return self.counts.run(approximations.approximations(self.counts.decision, regions))
 
     def priors(self, *, thresholds: ThresholdsLike = None) -> pl.DataFrame:
         """For each class: the `frequency`, `rough_mass`, `rough` and `blended` priors."""
         regions = approximations.class_regions(self.counts, as_thresholds(thresholds))
-        return approximations.priors(self.counts.decision, regions).collect()
+        return self.counts.run(approximations.priors(self.counts.decision, regions))
 
     def dependency(self, *, thresholds: ThresholdsLike = None) -> float:
         """γ: the share of rows whose conditions settle their class."""
@@ -206,6 +208,13 @@ class DecisionTable(Displayed):
         names = [name for name in self._named(by, "by") if name not in self.decision]
         return DecisionTable(self.counts.select(names).collected(), self.missing)
 
+    def sample(self, rows: int, *, seed: int = 0) -> DecisionTable:
+        """The table of about so many of the rows, drawn at random: for a search that must fit."""
+        if not isinstance(rows, Integral) or rows < 1:
+            raise OptionError(f"rows must be a whole number of at least 1, not {rows!r}.")
+        drawn = self.counts.sample(rows, checked_seed(seed))
+        return DecisionTable(recounted(drawn.universe()), self.missing)
+
     def __add__(self, other: DecisionTable) -> DecisionTable:
         """The table of both sets of rows."""
         if not isinstance(other, DecisionTable):
@@ -216,11 +225,14 @@ class DecisionTable(Displayed):
     def save(self, path: PathLike) -> None:
         """Write the table as one Parquet file, which `rs.load` reads."""
         header = saved_header(self.counts) | {"missing": self.missing}
-        write_saved(path, "table", self.counts.rows(), header)
+        with bounded(self.counts.memory_limit):
+            write_saved(path, "table", self.counts.rows(), header)
 
     @classmethod
-    def from_saved(cls, rows: pl.LazyFrame, header: dict[str, Any]) -> DecisionTable:
-        return cls(counts_from_saved(rows, header), header["missing"])
+    def from_saved(
+        cls, rows: pl.LazyFrame, header: dict[str, Any], memory_limit: MemoryLimit = None
+    ) -> DecisionTable:
+        return cls(counts_from_saved(rows, header, limit_in_bytes(memory_limit)), header["missing"])
 
     def _named(self, columns: Columns, option: str) -> Sequence[str]:
         shape = self.counts.rows().drop(self.counts.free_name(COUNT)).collect_schema()
@@ -228,7 +240,7 @@ class DecisionTable(Displayed):
 
     def _blocks(self) -> list[Block]:
         sizes = self.counts.frame.group_by(self.counts.keys).agg(pl.col(COUNT).sum())
-        granules, rows = sizes.select(pl.len(), pl.col(COUNT).sum()).collect().row(0)
+        granules, rows = self.counts.run(sizes.select(pl.len(), pl.col(COUNT).sum())).row(0)
         if not rows:
             return [f"Decision table for {listing(self.decision)}, with no rows"]
         lines = [
@@ -248,51 +260,10 @@ class DecisionTable(Displayed):
         return ["\n".join(lines), self.approximations()]
 
 
-def granulate(
-    source: SourceLike,
-    decision: Columns,
-    by: Columns | None = None,
-    *,
-    weight: str | pl.Expr | None = None,
-    missing: str = "value",
-    discretize: Discretize = None,
-    numeric: Columns | None = None,
-    nominal: Columns | None = None,
-    seed: int = 0,
-    **read: Unpack[ReadOptions],
-) -> DecisionTable:
-    """Count the rows of each class in each granule: each set of rows with equal conditions.
+def __getattr__(name: str) -> Any:
+    # For the modules that still import `granulate` from here.
+    if name != "granulate":
+        raise AttributeError(name)
+    from rsframe.analysis.granulation import granulate
 
-    Parameters
-    ----------
-    source
-        A frame, an Arrow table, or a path, glob, folder or list of files.
-    decision
-        A column, several columns, or an expression. Rows where it is null are left out.
-    by
-        The conditions: names, selectors or expressions. By default, every column but the
-        decision's inputs, the weight and partition columns.
-    weight
-        A column of row counts or strengths.
-    missing
-        "value" makes null a value of its own, and "drop" leaves such rows out.
-    discretize, numeric, nominal, seed
-        Bin numeric columns: by a method of `rs.discretize`, fitted bins, or a mapping from column
-        to cuts. By default values are taken as they are.
-    **read
-        Options of `rs.scan`.
-
-    Examples
-    --------
-    >>> frame = pl.DataFrame({"fever": [1, 1, 0], "flu": ["yes", "no", "no"]})
-    >>> granulate(frame, "flu").approximations().rows()
-    [('no', 2, 1, 3, 2, 0.3333333333333333), ('yes', 1, 0, 2, 2, 0.0)]
-    """
-    opened = open_source(source, **read)
-    universe = open_universe(opened, decision, by, weight=weight, missing=missing)
-    binning = choose_binning(universe, discretize, numeric, nominal)
-    survey = take_survey(universe, skip=binning.given)
-    attributes = survey.attributes | binning.fit(survey, seed)
-    counts = count(survey.universe, list(attributes.values()), survey.decision)
-    with opened.reading(universe.needs):
-        return DecisionTable(counts.collected(), missing)
+    return granulate

@@ -1,8 +1,10 @@
 """Fit a model: survey, sample, choose, and count."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping, Sequence
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 import polars as pl
@@ -17,6 +19,7 @@ from rsframe.bayes.priors import resolve_prior
 from rsframe.bayes.training import Training, open_training
 from rsframe.binning.choice import Discretize
 from rsframe.counting.cells import CellCounts, CodedRows, count_cells
+from rsframe.counting.memory import MemoryLimit
 from rsframe.counting.sample import Sample, draw_positions, take_sample
 from rsframe.counting.universe import CLASS, Columns, Universe
 from rsframe.encoding.attribute import Attribute
@@ -25,8 +28,11 @@ from rsframe.encoding.decision import Decision
 from rsframe.errors import LimitError, warn
 from rsframe.io.source import ReadOptions, SourceLike, open_source
 
+if TYPE_CHECKING:
+    from distributed import Client
+
 MAX_CELLS = 50_000_000
-_CALIBRATION_ROWS = 20_000
+CALIBRATION_ROWS = 20_000
 
 
 def fit(
@@ -44,13 +50,15 @@ def fit(
     missing: str | None = None,
     weight: str | pl.Expr | None = None,
     seed: int = 0,
+    memory_limit: MemoryLimit = None,
+    client: Client | None = None,
     **read: Unpack[ReadOptions],
 ) -> Model:
     """Fit a classifier to a source's rows, or to a `DecisionTable`'s counts.
 
     Parameters
     ----------
-    source, decision, weight, **read
+    source, decision, weight, memory_limit, client, **read
         As for `granulate`. A table has its own decision and weights, and keeps its bins.
     by
         The columns to use. The default leaves out identifiers and dates, and says so.
@@ -90,6 +98,8 @@ def fit(
         numeric=numeric,
         nominal=nominal,
         weight=weight,
+        memory_limit=memory_limit,
+        client=client,
     )
     model = fit_training(training, settings)
     report_left_out(model.left_out)
@@ -117,7 +127,7 @@ def fit_training(training: Training, settings: Settings) -> Model:
         attributes,
         table_axes(attributes, settings.missing, recipe),
         granule if settings.needs_regions else None,
-        draw_positions(survey, _CALIBRATION_ROWS, len(attributes) + n_classes, settings.seed),
+        draw_positions(survey, CALIBRATION_ROWS, len(attributes) + n_classes, settings.seed),
     )
     learned = learn(
         attributes, survey.decision, survey.class_sizes, counted, settings, recipe, held_out

@@ -6,15 +6,19 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 
 import polars as pl
 
 from rsframe.binning.choice import Discretize
+from rsframe.counting.memory import MemoryLimit
 from rsframe.counting.universe import Columns
 from rsframe.errors import OptionError, require_choice
 from rsframe.io.source import ReadOptions
 from rsframe.measures.thresholds import ThresholdsLike
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 Masses: TypeAlias = Mapping[Any, float] | Iterable[float] | pl.Expr
 Prior: TypeAlias = str | Mapping[Any, float] | Callable[[pl.DataFrame], Masses]
@@ -36,6 +40,8 @@ class FitOptions(ReadOptions, total=False):
     missing: str | None
     weight: str | pl.Expr | None
     seed: int
+    memory_limit: MemoryLimit
+    client: Client | None
 
 
 class ScoreOptions(TypedDict, total=False):

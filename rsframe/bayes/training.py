@@ -1,7 +1,10 @@
 """The training rows of a fit: its arguments resolved, and the first pass made."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -11,12 +14,16 @@ from rsframe.bayes.columns import possible_identifiers, unfit_dtypes
 from rsframe.bayes.options import Settings
 from rsframe.binning.choice import SAMPLE_ROWS, Binning, Discretize, choose_binning
 from rsframe.binning.cuts import Method
+from rsframe.counting.memory import MemoryLimit, limit_in_bytes
 from rsframe.counting.survey import Survey, take_survey
 from rsframe.counting.universe import Columns, Universe, open_universe, resolve
 from rsframe.encoding.attribute import Attribute
 from rsframe.errors import ColumnError, DataError, OptionError, listing, warn
 from rsframe.io.source import Source
 from rsframe.measures.columns import column, named
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 MAX_CLASSES = 1_000
 
@@ -47,15 +54,17 @@ def training_universe(
     by: Columns | None,
     prior_by: Columns | None,
     weight: str | pl.Expr | None,
+    memory_limit: int | None = None,
 ) -> tuple[Universe, list[str], list[str] | None]:
     """The universe with every column that the fit reads, and the names in `by` and `prior_by`."""
     bins: Mapping[str, Attribute] = {}
     if isinstance(source, DecisionTable):
         if decision is not None or weight is not None:
             raise OptionError("A table has its own decision and counts. Leave those arguments out.")
-        counts = source.counts
+        memory_limit = memory_limit or source.counts.memory_limit
+        counts = replace(source.counts, memory_limit=memory_limit)
         # In order, so that samples do not depend on how the group-by happened to run.
-        whole = replace(counts, frame=counts.in_order(counts.frame)).collected().universe()
+        whole = counts.sorted().universe()
         source, decision, bins = whole.source, whole.decision_names, whole.bins
         weight = whole.source.columns[-1]
     elif decision is None:
@@ -75,7 +84,7 @@ def training_universe(
                 "could not repeat. Add it with with_columns first."
             )
     kept_bins = {name: each for name, each in bins.items() if name in universe.conditions}
-    return replace(universe, bins=kept_bins), names, prior_names
+    return replace(universe, bins=kept_bins, memory_limit=memory_limit), names, prior_names
 
 
 def open_training(
@@ -89,9 +98,14 @@ def open_training(
     numeric: Columns | None = None,
     nominal: Columns | None = None,
     weight: str | pl.Expr | None = None,
+    memory_limit: MemoryLimit = None,
+    client: Client | None = None,
 ) -> Training:
     """Resolve the arguments of `fit` that name columns, and survey the rows."""
-    universe, names, prior_names = training_universe(source, decision, by, prior_by, weight)
+    limit = limit_in_bytes(memory_limit)
+    universe, names, prior_names = training_universe(source, decision, by, prior_by, weight, limit)
+    if not isinstance(source, DecisionTable):
+        universe = universe.shared_with(client)
     binning = choose_binning(universe, discretize, numeric, nominal)
     if discretize is not None and binning.method in (None, Method()):
         binning = _automatic(binning, settings)

@@ -14,11 +14,11 @@ from rsframe.cli.options import (
     Names,
     ScaleOptions,
     VerdictOptions,
-    connected,
     note_bins,
     prior_of,
 )
 from rsframe.cli.output import Format, emit, note
+from rsframe.counting.cluster import connected
 from rsframe.errors import OptionError, ReadError
 from rsframe.io.atomic import output_path, refuse_inputs, replacing
 

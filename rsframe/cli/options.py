@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 from cyclopts import Group, Parameter
 
 from rsframe.cli.output import note
+from rsframe.counting.cluster import connected
 from rsframe.errors import OptionError, listing
 from rsframe.io.source import Source, open_source
 
@@ -173,11 +174,6 @@ class FileOptions:
         if self.storage_options:
             given["storage_options"] = pairs(self.storage_options, "--storage-options", "KEY=VALUE")
         return open_source(data, **given)
-
-
-@contextmanager
-def connected(scheduler: str | None) -> Iterator[Any]:
-    yield None
 
 
 def number(text: str, option: str) -> float:

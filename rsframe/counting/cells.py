@@ -1,6 +1,6 @@
 """The classifier's one pass: class counts of many small tables, and the classes' regions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -9,8 +9,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from rsframe.counting.cluster import Finish
 from rsframe.counting.counts import packing_of
-from rsframe.counting.regions import class_sets, regions_of_sets
+from rsframe.counting.regions import granule_sets, masked, regions_of_sets, sets_of
+from rsframe.counting.scratch import to_bytes
 from rsframe.counting.survey import Survey
 from rsframe.counting.universe import CLASS, COUNT, Universe
 from rsframe.encoding.attribute import Attribute
@@ -23,6 +25,8 @@ _BUNDLE_CELLS = 2**16 - 1
 _BATCH_CELLS = 2**21
 
 Array = NDArray[Any]
+Tally = tuple[dict[int, Array], pl.DataFrame]
+"""The counts of each table by its position, and the picked rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,33 +67,73 @@ def count_cells(
         granule=granule,
         decision=survey.decision,
     )
-    fused, picked, sets = zip(*survey.universe.map(job, positions), strict=True)
-    rows = pl.concat(frame for frames in picked for frame in frames)
+    keys = None if granule is None else packing_of(granule).names
+    (counts, rows), regions = _run(survey.universe, job, positions, keys, n_classes)
 
-    counts: dict[int, Array] = {}
     codes = np.empty((len(attributes), rows.height), np.uint32)
     for at, bundle in enumerate(bundles):
         lengths = [*shape(bundle.axes), n_classes]
-        summed = np.reshape(sum(piece[at] for piece in fused), lengths)
         digits = np.unravel_index(rows[f"bundle{at}"].to_numpy(), lengths)
         for member, axes in bundle.members.items():
-            counts[member] = bundle.margin(member, summed)
             if member < len(attributes):
                 codes[member] = digits[bundle.axes.index(axes[0])]
     weights = rows[COUNT].cast(pl.Float64).to_numpy() if COUNT in rows else np.ones(rows.height)
     sample = CodedRows(codes, rows[CLASS].to_numpy().astype(np.intp), weights)
-    regions = None if granule is None else regions_of_sets(sets[0].lazy(), n_classes).collect()
     return CellCounts([counts[at] for at in range(len(tables))], regions, sample)
+
+
+def _run(
+    universe: Universe,
+    job: Callable[..., tuple[Tally, Any]],
+    positions: Sequence[NDArray[np.int64]],
+    keys: Sequence[str] | None,
+    n_classes: int,
+) -> tuple[Tally, pl.DataFrame | None]:
+    """The tally of all the pieces, and the regions on the granules that `keys` tell apart."""
+    regions_of = partial(_regions, keys=keys or (), n_classes=n_classes)
+    if (cluster := universe.cluster) is None:
+        ((tally, regions),) = universe.map(partial(job, summary=regions_of), positions)
+        return tally, regions
+    # A granule may have rows in any piece, so its class sets meet before they are judged.
+    sent = partial(job, summary=partial(granule_sets, keys=keys or ()))
+    pieces = universe.start(partial(_for_exchange, sent), positions)
+    tallies, granules = cluster.item(pieces, 0), cluster.item(pieces, 1)
+    del pieces
+    tally = _added(cluster.results(tallies))
+    if keys is None:
+        return tally, None
+    parts = pl.concat(cluster.by_key(granules, keys, regions_of))
+    return tally, parts.group_by(CLASS).sum().sort(CLASS)
+
+
+def _regions(rows: pl.LazyFrame, keys: Sequence[str], n_classes: int) -> pl.LazyFrame:
+    return regions_of_sets(sets_of(rows, keys), n_classes)
+
+
+def _for_exchange(job: Callable[..., tuple[Tally, Any]], *arguments: Any) -> tuple[Tally, Any]:
+    tally, granules = job(*arguments)
+    return tally, None if granules is None else to_bytes(granules)
+
+
+def _added(tallies: Iterable[Tally]) -> Tally:
+    totals: dict[int, Array] = {}
+    picked = []
+    for counts, rows in tallies:
+        totals = {member: totals.get(member, 0) + table for member, table in counts.items()}
+        picked.append(rows)
+    return totals, pl.concat(picked)
 
 
 def _count_piece(
     universe: Universe,
     positions: NDArray[np.int64],
+    summary: Finish,
     attributes: Sequence[Attribute],
     bundles: Sequence[Bundle],
     granule: Sequence[Attribute] | None,
     decision: Decision,
-) -> tuple[list[Array], list[pl.DataFrame], pl.DataFrame | None]:
+) -> tuple[Tally, pl.DataFrame | None]:
+    """A piece's tally, and if there is a `granule`, the `summary` of its `masked` rows."""
     n_classes, weight = len(decision.classes), [] if universe.weight is None else [COUNT]
     coded = {attribute.name: attribute for attribute in [*attributes, *(granule or ())]}
     code = {name: f"code{at}" for at, name in enumerate(coded)}
@@ -108,10 +152,11 @@ def _count_piece(
     words = packing.pack([pl.col(code[attribute.name]) for attribute in granule or ()])
     rows = codes.select(CLASS, *weight, *words, **keys)
 
-    is_fractional = bool(weight) and rows.collect_schema()[COUNT].is_float()
+    schema = rows.collect_schema()
+    is_fractional = bool(weight) and schema[COUNT].is_float()
     dtype = np.float64 if is_fractional else np.int64
     totals = [np.zeros(np.prod([*shape(bundle.axes), n_classes]), dtype) for bundle in bundles]
-    picked: list[pl.DataFrame] = []
+    picked = [pl.DataFrame(schema=schema).drop(packing.names)]
     seen = 0
 
     def add(batch: pl.DataFrame) -> None:
@@ -127,6 +172,11 @@ def _count_piece(
     batch_rows = max(_BATCH_CELLS // (len(keys) + 1), 4_096)
     plans = [rows.drop(packing.names).sink_batches(add, chunk_size=batch_rows, lazy=True)]
     if granule is not None:
-        plans.append(class_sets(rows.drop(*keys), packing.names, n_classes))
-    _, *sets = pl.collect_all(plans)
-    return totals, picked, sets[0] if sets else None
+        plans.append(summary(masked(rows.drop(*keys), n_classes)))
+    _, *summaries = pl.collect_all(plans)
+    counts = {
+        member: bundle.margin(member, total.reshape(*shape(bundle.axes), n_classes))
+        for bundle, total in zip(bundles, totals, strict=True)
+        for member in bundle.members
+    }
+    return (counts, pl.concat(picked)), summaries[0] if summaries else None

@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
+import numpy as np
 import polars as pl
 
 from rsframe.counting.arrays import CountArrays
+from rsframe.counting.memory import bounded, room_for_arrays, room_for_counts, spelled_size
+from rsframe.counting.scratch import Kept, batches_of, keep, to_bytes
 from rsframe.counting.survey import list_values
 from rsframe.counting.universe import CLASS, COUNT, Universe, universe_of
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.decision import Decision, sort_keys
 from rsframe.encoding.packing import Packing
-from rsframe.errors import ColumnError, listing
-from rsframe.measures.columns import free_name
+from rsframe.errors import ColumnError, LimitError, listing
+from rsframe.measures.columns import free_name, numbered
+
+# What a search holds for each entry beside its codes: ids, orders, weights and their copies.
+_SEARCH_BYTES = 80
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +31,9 @@ class Counts:
     frame: pl.LazyFrame
     attributes: tuple[Attribute, ...]
     decision: Decision
+    memory_limit: int | None = None
+    kept: Kept | None = None
+    """Where the rows lie, once they have been counted."""
 
     @cached_property
     def packing(self) -> Packing:
@@ -39,6 +48,11 @@ class Counts:
     def keys(self) -> list[str]:
         """The columns that tell granules apart. With no conditions there are none."""
         return self.packing.names
+
+    @property
+    def on_disk(self) -> bool:
+        """Whether the counts were too large to keep in memory."""
+        return self.kept is not None and self.kept.on_disk
 
     def conditions(self) -> list[pl.Expr]:
         """The user's condition columns, from the keys."""
@@ -57,18 +71,39 @@ class Counts:
 
     def in_order(self, frame: pl.LazyFrame) -> pl.LazyFrame:
         """A frame with these keys and CLASS, sorted by conditions and then by decision."""
+        if self.on_disk:
+            # Whoever runs the plan later is not within the limit, so the sort is done now.
+            return replace(self, frame=frame).sorted().frame
+        return frame.sort(self._order(), nulls_last=True)
+
+    def sorted(self) -> Counts:
+        """The same counts, kept in order. A group-by leaves them in a new one each time."""
+        return self.holding(batches_of(self.frame.sort(self._order(), nulls_last=True)))
+
+    def _order(self) -> list[pl.Expr]:
         digits = [*map(pl.col, self.keys), *self.class_order()]
         radices = [*self.packing.spans, *[self.decision.attribute.radix] * len(self.class_order())]
         # One word sorts much faster than two.
-        return frame.sort(Packing.of(radices).pack(digits), nulls_last=True)
+        return Packing.of(radices).pack(digits)
 
     def free_name(self, name: str) -> str:
         """The name for a result column beside the conditions and the decision."""
         return free_name(name, [*self.names, *self.decision.names])
 
     def collected(self) -> Counts:
-        """The same counts, run once and kept."""
-        return replace(self, frame=self.frame.collect().lazy())
+        """The same counts, run once and kept: in memory, or if large in a scratch file."""
+        return self.holding(batches_of(self.frame))
+
+    def holding(self, batches: Iterable[pl.DataFrame]) -> Counts:
+        """Counts of this kind, from a stream of their rows."""
+        with bounded(self.memory_limit):
+            kept = keep(batches, room_for_counts(self.memory_limit))
+        return replace(self, frame=kept.frame, kept=kept)
+
+    def run(self, plan: pl.LazyFrame) -> pl.DataFrame:
+        """Collect a plan over these counts, within their memory limit."""
+        with bounded(self.memory_limit):
+            return plan.collect()
 
     def positions(self, names: Sequence[str]) -> list[int]:
         """Where the named conditions stand."""
@@ -85,7 +120,24 @@ class Counts:
         attributes = tuple(self.attributes[at] for at in positions)
         keys = packing_of(attributes).pack([digits[at] for at in positions])
         frame = self.frame.group_by(*keys, CLASS).agg(pl.col(COUNT).sum())
-        return replace(self, frame=frame, attributes=attributes)
+        return replace(self, frame=frame, attributes=attributes, kept=None)
+
+    def sample(self, rows: int, seed: int) -> Counts:
+        """The counts of about so many of the rows, each drawn with the same chance."""
+        is_whole = self.frame.collect_schema()[COUNT].is_integer()
+        total = self.run(self.frame.select(pl.col(COUNT).sum() if is_whole else pl.len())).item()
+        if rows >= total:
+            return self
+        random = np.random.default_rng(seed)
+
+        def thinned(batch: pl.DataFrame) -> pl.DataFrame:
+            counts = batch[COUNT].to_numpy()
+            # A fractional weight is no number of rows, so it is drawn whole or not at all.
+            drawn = random.binomial(counts if is_whole else 1, rows / total, len(counts))
+            kept = pl.Series(COUNT, drawn if is_whole else drawn * counts)
+            return batch.with_columns(kept).filter(kept > 0)
+
+        return self.holding(map(thinned, batches_of(self.sorted().frame)))
 
     def rows(self) -> pl.LazyFrame:
         """The counts in the data's own terms: conditions, decision, and the count last."""
@@ -95,15 +147,15 @@ class Counts:
     def universe(self) -> Universe:
         """The counts as weighted rows, to count again in another way."""
         bins = [attribute for attribute in self.attributes if attribute.cuts is not None]
-        return universe_of(
-            self.rows(), self.decision.names, self.names, self.free_name(COUNT), bins
-        )
+        names = self.decision.names, self.names, self.free_name(COUNT)
+        return universe_of(self.rows(), *names, bins, self.memory_limit)
 
     def listed(self) -> Counts:
         """The same counts with no raw attribute, so that every value has a small code."""
         raw = [attribute.name for attribute in self.attributes if attribute.values is None]
         if not raw:
             return self
+        self._require_search_room()
         universe = self.universe()
         found = list_values(universe, raw, most=None)
         attributes = [found.get(attribute.name, attribute) for attribute in self.attributes]
@@ -115,8 +167,9 @@ class Counts:
 
     def arrays(self) -> CountArrays:
         """The counts in memory, with the codes of `listed()`."""
+        self._require_search_room()
         counts = self.listed()
-        digits = [digit.alias(str(at)) for at, digit in enumerate(counts.packing.unpack())]
+        digits = numbered(counts.packing.unpack())
         columns = counts.frame.select(*digits, CLASS, COUNT).collect().get_columns()
         *codes, labels, weights = (values.to_numpy() for values in columns)
         return CountArrays(
@@ -128,6 +181,23 @@ class Counts:
             n_classes=len(self.decision.classes),
         )
 
+    def _require_search_room(self) -> None:
+        if self.kept is None or not self.kept.on_disk:
+            return
+        radices = (attribute.radix or 2**31 for attribute in self.attributes)
+        codes = sum(1 if radix < 2**8 else 2 if radix < 2**16 else 4 for radix in radices)
+        # Twice, because a search copies the codes as rows are settled.
+        entry, room = 2 * codes + _SEARCH_BYTES, room_for_arrays(self.memory_limit)
+        if self.kept.height * entry > room:
+            bound = "this machine's memory" if self.memory_limit is None else "memory_limit"
+            rows = max(int(0.9 * room / entry), 1)
+            raise LimitError(
+                f"A search needs the table's {self.kept.height:,} counts in memory, about "
+                f"{spelled_size(self.kept.height * entry)}, and {bound} leaves "
+                f"{spelled_size(room)}. Use fewer attributes, or a sample: "
+                f"table.sample({round(rows, 2 - len(str(rows))):_})."
+            )
+
 
 def packing_of(attributes: Sequence[Attribute]) -> Packing:
     """How the codes of these attributes pack into granule keys."""
@@ -138,10 +208,28 @@ def encoded(universe: Universe, attributes: Sequence[Attribute], decision: Decis
     """A universe's rows as keys and class codes, not yet grouped. COUNT is there if weights are."""
     keys = packing_of(attributes).pack([universe.code(attribute) for attribute in attributes])
     label = decision.attribute.code(*universe.decision).alias(CLASS)
-    return Counts(universe.select(*keys, label), tuple(attributes), decision)
+    return Counts(universe.select(*keys, label), tuple(attributes), decision, universe.memory_limit)
 
 
 def count(universe: Universe, attributes: Sequence[Attribute], decision: Decision) -> Counts:
     """The plan that counts a universe: one group-by on packed keys."""
     rows = encoded(universe, attributes, decision)
     return replace(rows, frame=rows.frame.group_by(*rows.keys, CLASS).agg(universe.total()))
+
+
+def count_now(universe: Universe, attributes: Sequence[Attribute], decision: Decision) -> Counts:
+    """Count a universe, here or on its cluster, and keep the counts here."""
+    counts = count(universe, attributes, decision)
+    if universe.cluster is None:
+        with universe.reading():
+            return counts.collected()
+    pieces = universe.start(partial(_count_piece, attributes=attributes, decision=decision))
+    return counts.holding(universe.cluster.by_key(pieces, counts.keys, _added))
+
+
+def _count_piece(universe: Universe, attributes: Sequence[Attribute], decision: Decision) -> bytes:
+    return to_bytes(count(universe, attributes, decision).frame.collect())
+
+
+def _added(counts: pl.LazyFrame) -> pl.LazyFrame:
+    return counts.group_by(pl.exclude(COUNT)).agg(pl.col(COUNT).sum())

@@ -6,6 +6,7 @@ import polars as pl
 
 from rsframe.counting.counts import Counts
 from rsframe.counting.universe import CLASS, COUNT
+from rsframe.encoding.cells import gathered
 from rsframe.encoding.packing import unsigned
 from rsframe.measures.rules import RuleCounts
 from rsframe.measures.thresholds import Thresholds
@@ -13,7 +14,8 @@ from rsframe.measures.thresholds import Thresholds
 _MASK_BITS = 64
 # Past this many classes, a granule's set of classes is wider than its rows are.
 _MOST_MASKED_CLASSES = 1_024
-_IS_ONE_CLASS = pl.sum_horizontal(pl.exclude(COUNT).bitwise_count_ones()) == 1
+_MASKS = pl.col(r"^mask\d+$")
+_IS_ONE_CLASS = pl.sum_horizontal(_MASKS.bitwise_count_ones()) == 1
 
 
 def over(total: pl.Expr, keys: Sequence[str]) -> pl.Expr:
@@ -24,11 +26,13 @@ def over(total: pl.Expr, keys: Sequence[str]) -> pl.Expr:
 def with_sizes(counts: Counts) -> pl.LazyFrame:
     """The counts, each beside the sizes of its granule, its class and the universe."""
     support = pl.col(COUNT)
-    return counts.frame.with_columns(
-        matched=over(support.sum(), counts.keys),
-        class_size=support.sum().over(CLASS),
-        total=support.sum(),
-    )
+    class_size, total = support.sum().over(CLASS), support.sum()
+    if counts.on_disk:
+        # Windows this wide would hold every row, so these sums get a pass of their own.
+        sizes = counts.run(class_sizes(counts).sort(CLASS))["size"]
+        class_size, total = gathered(sizes, pl.col(CLASS)), pl.lit(sizes.sum(), sizes.dtype)
+    matched = over(support.sum(), counts.keys)
+    return counts.frame.with_columns(matched=matched, class_size=class_size, total=total)
 
 
 RULE = RuleCounts(pl.col(COUNT), pl.col("matched"), pl.col("class_size"), pl.col("total"))
@@ -83,17 +87,29 @@ def class_sets(rows: pl.LazyFrame, keys: Sequence[str], n_classes: int) -> pl.La
     Pawlak's regions cannot tell such granules apart, so this small frame stands for the whole
     table. `rows` need not be grouped, and without a COUNT each counts once.
     """
+    return sets_of(masked(rows, n_classes), keys)
+
+
+def masked(rows: pl.LazyFrame, n_classes: int) -> pl.LazyFrame:
+    """The rows with their class as a set of one, in bit masks."""
     masks = {}
     for word, first in enumerate(range(0, n_classes, _MASK_BITS)):
         bits = [1 << (c - first) if 0 <= c - first < _MASK_BITS else 0 for c in range(n_classes)]
         masks[f"mask{word}"] = pl.lit(pl.Series(bits, dtype=unsigned(max(bits)))).gather(
             pl.col(CLASS)
         )
-    weighted = COUNT in rows.collect_schema()
-    size = pl.col(COUNT).sum() if weighted else pl.len().alias(COUNT)
-    granules = rows.with_columns(**masks).group_by(keys).agg(size, pl.col(*masks).bitwise_or())
-    total = pl.col(COUNT) if weighted else pl.col(COUNT).cast(pl.Int64)
-    return granules.group_by(*masks).agg(total.sum())
+    return rows.with_columns(**masks)
+
+
+def granule_sets(rows: pl.LazyFrame, keys: Sequence[str]) -> pl.LazyFrame:
+    """Each granule's size and set of classes, from `masked` rows or from partial results."""
+    size = pl.col(COUNT).sum() if COUNT in rows.collect_schema() else pl.len().cast(pl.Int64)
+    return rows.group_by(keys).agg(size.alias(COUNT), _MASKS.bitwise_or())
+
+
+def sets_of(rows: pl.LazyFrame, keys: Sequence[str]) -> pl.LazyFrame:
+    """`class_sets`, from what `granule_sets` takes."""
+    return granule_sets(rows, keys).group_by(_MASKS).agg(pl.col(COUNT).sum())
 
 
 def regions_of_sets(sets: pl.LazyFrame, n_classes: int) -> pl.LazyFrame:

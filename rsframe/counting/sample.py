@@ -12,7 +12,7 @@ from rsframe.counting.survey import Survey
 from rsframe.counting.universe import CLASS, COUNT, Universe
 from rsframe.encoding.decision import Decision
 from rsframe.errors import OptionError
-from rsframe.measures.columns import nan_as_null
+from rsframe.measures.columns import nan_as_null, numbered
 
 # A wide table gets fewer rows, so that no sample outgrows memory.
 _MOST_CELLS = 20_000_000
@@ -32,10 +32,16 @@ class Sample:
         return len(self.labels)
 
 
-def draw_positions(survey: Survey, rows: int, width: int, seed: int) -> list[NDArray[np.int64]]:
-    """For each piece, the ascending positions of its share of a sample of `width` columns."""
+def checked_seed(seed: int) -> int:
+    """Refuse what cannot seed a sample."""
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise OptionError(f"seed must be a whole number of at least 0, not {seed!r}.")
+    return seed
+
+
+def draw_positions(survey: Survey, rows: int, width: int, seed: int) -> list[NDArray[np.int64]]:
+    """For each piece, the ascending positions of its share of a sample of `width` columns."""
+    checked_seed(seed)
     rows = min(rows, max(_MOST_CELLS // (width + 1), _FEWEST_ROWS))
     if rows >= survey.rows:
         return [np.arange(piece) for piece in survey.piece_rows]
@@ -65,7 +71,7 @@ def _rows_at(
     decision: Decision,
 ) -> pl.DataFrame:
     typed = [universe.conditions[name] for name in names]
-    wanted = (values.alias(str(at)) for at, (values, _) in enumerate(typed))
+    wanted = numbered(values for values, _ in typed)
     rows = universe.select(*wanted, universe.decision[0].alias(CLASS))
     if len(positions) < piece_rows:
         chosen = pl.col("position").is_in(pl.Series(positions, dtype=pl.get_index_type()).implode())

@@ -1,42 +1,125 @@
 """Frames that are computed once and read many times, however large they are.
 
-They go to scratch files that have no name, so the system frees the space when the last scan of one
-is dropped, or when the process ends in any way.
+Large ones go to a scratch file that has no name, so the system frees the space when the last plan
+that reads it is dropped, or when the process ends in any way.
 """
 
-from collections.abc import Iterator
+import threading
+import weakref
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from io import BytesIO
+from itertools import chain
 from tempfile import TemporaryFile, gettempdir
-from typing import IO
 
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from rsframe.io.atomic import writing
 
-_BYTES_IN_MEMORY = 2**24
+_ROOM = 2**24
+_BLOCK_BYTES = 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class Kept:
+    """A frame's rows, in memory or on disk, and the bytes that they take when collected."""
+
+    frame: pl.LazyFrame
+    height: int
+    size: int
+    on_disk: bool
 
 
 def stored(plan: pl.LazyFrame) -> pl.LazyFrame:
     """Run a plan, and scan its result."""
-    with writing(f"a scratch file in {gettempdir()}"), TemporaryFile() as file:
-        plan.sink_ipc(file)
-        return _scan(file)
+    return keep(batches_of(plan), _ROOM).frame
 
 
-def stored_batches(batches: Iterator[pl.DataFrame]) -> pl.LazyFrame:
+def stored_batches(batches: Iterable[pl.DataFrame]) -> pl.LazyFrame:
     """Scan a stream of one or more frames, put end to end."""
-    from pyarrow import ipc
+    return keep(batches, _ROOM).frame
 
-    with writing(f"a scratch file in {gettempdir()}"), TemporaryFile() as file:
-        first = next(batches).to_arrow()
-        with ipc.new_file(file, first.schema) as writer:
-            writer.write_table(first)
+
+def batches_of(plan: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+    """A plan's result as a stream of one or more frames."""
+    # Polars marks this call unstable.
+    batches = iter(plan.collect_batches())
+    first = next(batches, None)
+    yield pl.DataFrame(schema=plan.collect_schema()) if first is None else first
+    yield from batches
+
+
+def keep(batches: Iterable[pl.DataFrame], room: int) -> Kept:
+    """A stream of one or more frames: in memory if it fits in `room` bytes, or else on disk."""
+    rest, held, size = iter(batches), [], 0
+    for batch in rest:
+        held.append(batch)
+        size += int(batch.estimated_size())
+        if size > room:
+            return _written(batch.schema, chain(_drained(held), rest))
+    whole = pl.concat(held)
+    return Kept(whole.lazy(), whole.height, size, on_disk=False)
+
+
+def to_bytes(frame: pl.DataFrame) -> bytes:
+    """A frame in the form in which it is stored or sent. `pl.read_ipc` reads it."""
+    buffer = BytesIO()
+    frame.write_ipc(buffer)
+    return buffer.getvalue()
+
+
+def _drained(held: list[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    while held:
+        yield held.pop(0)
+
+
+def _written(schema: pl.Schema, batches: Iterable[pl.DataFrame]) -> Kept:
+    height = size = 0
+    with writing(f"a scratch file in {gettempdir()} (TMPDIR chooses the folder)"):
+        blocks = _Blocks()
+        try:
             for batch in batches:
-                writer.write_table(batch.to_arrow())
-        return _scan(file)
+                more = int(batch.estimated_size())
+                for block in batch.iter_slices(max(batch.height * _BLOCK_BYTES // (more + 1), 1)):
+                    blocks.append(block)
+                height, size = height + batch.height, size + more
+        except BaseException:
+            # A traceback that is kept, as in a notebook, would keep the file too.
+            blocks.close()
+            raise
+    # Polars marks this call unstable. Its own scans map an open file into memory, where every page
+    # that has been read counts against the process, and cannot keep a named file alive.
+    frame = register_io_source(blocks.scan, schema=schema, explain_name="rsframe scratch")
+    return Kept(frame, height, size, on_disk=True)
 
 
-def _scan(file: IO[bytes]) -> pl.LazyFrame:
-    is_small = file.tell() <= _BYTES_IN_MEMORY
-    file.seek(0)
-    # The scan keeps a handle of its own on the file.
-    return pl.read_ipc(file.read()).lazy() if is_small else pl.scan_ipc(file)
+class _Blocks:
+    """Frames end to end in a scratch file, which several queries may read at once."""
+
+    def __init__(self) -> None:
+        self._file = TemporaryFile()  # noqa: SIM115
+        self._places: list[tuple[int, int]] = []
+        self._lock = threading.Lock()
+        self.close = weakref.finalize(self, self._file.close)
+
+    def append(self, block: pl.DataFrame) -> None:
+        self._places.append((self._file.tell(), self._file.write(to_bytes(block))))
+        self._file.flush()
+
+    def scan(
+        self, columns: list[str] | None, test: pl.Expr | None, rows: int | None, _: int | None
+    ) -> Iterator[pl.DataFrame]:
+        for start, length in self._places:
+            with self._lock:
+                self._file.seek(start)
+                content = self._file.read(length)
+            block = pl.read_ipc(content)
+            if rows is not None:
+                block = block.head(rows)
+                rows -= block.height
+            if test is not None:
+                block = block.filter(test)
+            yield block if columns is None else pl.DataFrame(map(block.get_column, columns))
+            if rows == 0:
+                return

@@ -11,7 +11,7 @@ from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.decision import Decision, sort_keys
 from rsframe.encoding.matching import is_text
 from rsframe.errors import DataError, LimitError, listing
-from rsframe.measures.columns import is_bad_weight, nan_as_null
+from rsframe.measures.columns import is_bad_weight, nan_as_null, numbered
 
 MAX_CLASSES = 10_000
 MAX_VALUES = 1_000_000
@@ -19,6 +19,8 @@ MAX_VALUES = 1_000_000
 _HEAD_ROWS = 16_384
 # Whole numbers this close together are coded by subtraction, without finding which occur.
 _WIDEST_RUN = 4_096
+# Text with this many values stays raw. It is all that a 16-bit Categorical holds.
+_MOST_TEXTS = 2**16 - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +56,7 @@ def take_survey(
         elif name in unknown and is_text(dtype) and not _mostly_distinct(head[str(at)]):
             texts.append(name)
 
-    pieces = universe.map(partial(_survey_piece, integers=integers, texts=texts))
+    pieces = universe.map(partial(_survey_piece, most=most_classes, integers=integers, texts=texts))
     value, dtype = pl.col(CLASS), universe.decision[1]
     classes = pl.concat(piece.classes for piece in pieces).group_by(CLASS).agg(pl.all().sum())
     _limit_classes(classes.height, most_classes, universe)
@@ -64,7 +66,8 @@ def take_survey(
     for name in integers:
         attributes[name] = _run(name, pl.concat(piece.values[name] for piece in pieces))
     for name in texts:
-        attributes[name] = _vocabulary(name, [piece.values[name] for piece in pieces])
+        found = _vocabulary(name, [piece.values[name] for piece in pieces])
+        attributes[name] = found if found.size < _MOST_TEXTS else Attribute(name)
 
     piece_rows = [int(piece.classes["rows"].sum()) for piece in pieces]
     if piece_rows == [piece.source_rows for piece in pieces]:
@@ -116,7 +119,7 @@ def _with_head(universe: Universe) -> tuple[Universe, pl.DataFrame]:
     extras = {CLASS: universe.decision[0], COUNT: universe.weight, "belongs": universe.belongs}
     held = {name: expr for name, expr in extras.items() if expr is not None}
     held |= {at: expr for at, (expr, _) in zip(names, universe.conditions.values(), strict=True)}
-    with universe.source.reading(universe.needs):
+    with universe.reading():
         head = universe.frame.select(**held).head(_HEAD_ROWS).collect()
     if head.height < _HEAD_ROWS:
         universe = replace(
@@ -129,6 +132,7 @@ def _with_head(universe: Universe) -> tuple[Universe, pl.DataFrame]:
             decision=(pl.col(CLASS), universe.decision[1]),
             weight=pl.col(COUNT) if COUNT in held else None,
             belongs=pl.col("belongs") if "belongs" in held else None,
+            cluster=None,
         )
     return universe, head
 
@@ -138,27 +142,44 @@ def _mostly_distinct(head: pl.Series) -> bool:
     return len(head) == _HEAD_ROWS and head.n_unique() > 0.75 * _HEAD_ROWS
 
 
-def _survey_piece(universe: Universe, integers: list[str], texts: list[str]) -> _Piece:
+def _survey_piece(universe: Universe, most: int, integers: list[str], texts: list[str]) -> _Piece:
     checks = [pl.len().cast(pl.Int64).alias("rows"), universe.total()]
     if universe.weight is not None:
         weight = pl.col(COUNT)
         checks.append(is_bad_weight(weight).sum().cast(pl.Int64).alias("bad"))
         checks.append(weight.cast(pl.Float64).sum().alias("roughly"))
     classes = universe.select(universe.decision[0].alias(CLASS)).group_by(CLASS).agg(checks)
+    counted = classes.head(most + 1).collect()
+    _limit_classes(counted.height, most, universe)
+    rows, values = _values_in(universe, integers, texts)
+    return _Piece(rows, counted, values)
 
+
+def _values_in(
+    universe: Universe, integers: list[str], texts: list[str]
+) -> tuple[int, dict[str, pl.Series]]:
+    """The number of rows, the integers' ends, and up to `_MOST_TEXTS` values of each text."""
     # A cast to categories of its own gathers a column's vocabulary as a side effect.
-    seen = {name: pl.Categorical(pl.Categories.random()) for name in texts}
+    seen = {name: pl.Categorical(pl.Categories.random(physical=pl.UInt16)) for name in texts}
     summaries = [pl.len()]
     for name in integers:
         summaries += [universe.conditions[name][0].min(), universe.conditions[name][0].max()]
     summaries += [universe.conditions[n][0].cast(seen[n]).to_physical().max() for n in texts]
-    summary = universe.frame.select(e.alias(str(at)) for at, e in enumerate(summaries))
-    counted, (rows, *ends) = classes.collect(), summary.collect().get_columns()
+    summary = universe.frame.select(numbered(summaries))
+    try:
+        rows, *ends = summary.collect().get_columns()
+    except pl.exceptions.ComputeError:
+        found = {name: dtype.categories.to_series() for name, dtype in seen.items()}
+        full = {name: values for name, values in found.items() if len(values) >= _MOST_TEXTS}
+        if not full:
+            raise
+        height, others = _values_in(universe, integers, [n for n in texts if n not in full])
+        return height, others | full
 
     values = {name: dtype.categories.to_series() for name, dtype in seen.items()}
     for at, name in enumerate(integers):
         values[name] = pl.concat(ends[2 * at : 2 * at + 2]).rename("")
-    return _Piece(rows.item(), counted, values)
+    return rows.item(), values
 
 
 def _distinct_values(universe: Universe, names: Sequence[str], most: int | None) -> list[pl.Series]:

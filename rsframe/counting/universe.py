@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import polars as pl
 import polars.selectors as cs
 
+from rsframe.counting.cluster import Cluster
+from rsframe.counting.memory import bounded
 from rsframe.encoding.attribute import Attribute
 from rsframe.errors import ColumnError, OptionError, listing, require_choice
 from rsframe.io.faults import cause
 from rsframe.io.source import Needs, Source, open_source
-from rsframe.measures.columns import Typed, as_weight, column, is_missing, named
+from rsframe.measures.columns import Typed, as_weight, column, is_missing, named, numbered
+
+if TYPE_CHECKING:
+    from distributed import Client, Future
 
 Columns: TypeAlias = str | pl.Expr | Iterable[str | pl.Expr]
 """Names, selectors or expressions."""
@@ -41,6 +48,8 @@ class Universe:
     """Which of the source's rows are in the universe, or None if all are."""
     bins: Mapping[str, Attribute] = field(default_factory=dict)
     """The conditions that hold bin labels already, because the rows come from a table."""
+    memory_limit: int | None = None
+    cluster: Cluster | None = None
 
     def select(self, *exprs: pl.Expr) -> pl.LazyFrame:
         """The given columns for the universe's rows, with COUNT beside them if rows have weights.
@@ -73,8 +82,48 @@ class Universe:
 
     def map(self, job: Callable[..., Result], *for_each_piece: Sequence[Any]) -> list[Result]:
         """Run a pass over each piece of the universe, in order. Its results must merge."""
-        with self.source.reading(self.needs):
+        if self.cluster is not None:
+            return list(self.cluster.results(self.start(job, *for_each_piece)))
+        with self.reading():
             return list(map(job, [self], *for_each_piece))
+
+    def start(self, job: Callable[..., Any], *for_each_piece: Sequence[Any]) -> list[Future[Any]]:
+        """As `map`, for a universe on a cluster, but the results stay on the workers."""
+        assert self.cluster is not None
+        # A piece brings its own rows, so the list of all the files stays here.
+        rowless = replace(self, source=Source(()), frame=pl.LazyFrame(), cluster=None)
+        on_piece = partial(_on_piece, job, rowless)
+        return self.cluster.start(on_piece, self.cluster.pieces, *for_each_piece)
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Where queries on these rows run: within the memory limit, and with faults explained."""
+        with bounded(self.memory_limit), self.source.reading(self.needs):
+            yield
+
+    def shared_with(self, client: Client | None) -> Universe:
+        """The same rows, to be read by a client's workers."""
+        cluster = None if client is None else Cluster.over(client, self.source, self.needs)
+        if cluster is not None:
+            schema = self.frame.collect_schema()
+            values = [typed[0] for typed in (self.decision, *self.conditions.values())]
+            for expr in values if self.weight is None else [*values, self.weight]:
+                _require_row_wise(expr, schema)
+        return replace(self, cluster=cluster)
+
+
+def _on_piece(job: Callable[..., Result], rowless: Universe, piece: Source, *rest: Any) -> Result:
+    universe = replace(rowless, source=piece, frame=piece.frame(rowless.needs))
+    with universe.reading():
+        return job(universe, *rest)
+
+
+def _require_row_wise(expr: pl.Expr, schema: pl.Schema) -> None:
+    if not expr.meta.is_row_separable(schema=schema):
+        raise OptionError(
+            f"On a cluster each worker sees only some rows, and {expr} depends on the others. "
+            "Compute what it needs first, such as a mean, and put that value in the expression."
+        )
 
 
 def open_universe(
@@ -129,10 +178,12 @@ def universe_of(
     by: Sequence[str],
     weight: str,
     bins: Iterable[Attribute] = (),
+    memory_limit: int | None = None,
 ) -> Universe:
     """Counted rows as a universe again, with the bins that their labels came from."""
     universe = open_universe(open_source(rows), decision, by, weight=weight)
-    return replace(universe, bins={attribute.name: attribute for attribute in bins})
+    by_name = {attribute.name: attribute for attribute in bins}
+    return replace(universe, bins=by_name, memory_limit=memory_limit)
 
 
 def resolve(
@@ -177,7 +228,7 @@ def _inputs(source: Source, exprs: Iterable[pl.Expr]) -> list[str]:
 
 def _typed(frame: pl.LazyFrame, exprs: list[pl.Expr]) -> list[Typed]:
     try:
-        schema = frame.select(e.alias(str(at)) for at, e in enumerate(exprs)).collect_schema()
+        schema = frame.select(numbered(exprs)).collect_schema()
     except pl.exceptions.PolarsError as error:
         raise ColumnError(f"Cannot evaluate the columns: {cause(error)}.") from error
     if pl.Object in schema.dtypes():

@@ -78,7 +78,7 @@ def _choose(
     samples = _training_samples(survey, folds, *training.sample_wanted(settings), settings.seed)
     # The granular method calibrates on the rows that it learns from.
     wanted = training.by if calibrates and not is_granular else []
-    checks = _training_samples(survey, folds, wanted, fitting._CALIBRATION_ROWS, settings.seed)
+    checks = _training_samples(survey, folds, wanted, fitting.CALIBRATION_ROWS, settings.seed)
     for sizes in folds.training_sizes(len(survey.decision.classes)):
         present = np.flatnonzero(sizes)
         sample, check = (

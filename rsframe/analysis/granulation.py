@@ -1,0 +1,77 @@
+"""From a source to its decision table: survey, bin, and count."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Unpack
+
+import polars as pl
+
+from rsframe.analysis.table import DecisionTable
+from rsframe.binning.choice import Discretize, choose_binning
+from rsframe.counting.counts import count_now
+from rsframe.counting.memory import MemoryLimit, limit_in_bytes
+from rsframe.counting.survey import take_survey
+from rsframe.counting.universe import Columns, open_universe
+from rsframe.io.source import ReadOptions, SourceLike, open_source
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+
+def granulate(
+    source: SourceLike,
+    decision: Columns,
+    by: Columns | None = None,
+    *,
+    weight: str | pl.Expr | None = None,
+    missing: str = "value",
+    discretize: Discretize = None,
+    numeric: Columns | None = None,
+    nominal: Columns | None = None,
+    seed: int = 0,
+    memory_limit: MemoryLimit = None,
+    client: Client | None = None,
+    **read: Unpack[ReadOptions],
+) -> DecisionTable:
+    """Count the rows of each class in each granule: each set of rows with equal conditions.
+
+    Parameters
+    ----------
+    source
+        A frame, an Arrow table, or a path, glob, folder or list of files.
+    decision
+        A column, several columns, or an expression. Rows where it is null are left out.
+    by
+        The conditions: names, selectors or expressions. By default, every column but the
+        decision's inputs, the weight and partition columns.
+    weight
+        A column of row counts or strengths.
+    missing
+        "value" makes null a value of its own, and "drop" leaves such rows out.
+    discretize, numeric, nominal, seed
+        Bin numeric columns: by a method of `rs.discretize`, fitted bins, or a mapping from column
+        to cuts. By default values are taken as they are.
+    memory_limit
+        The most memory that the process is to use, as bytes or as "2GB". The table keeps to it
+        too. With or without one, counts that outgrow memory go to a scratch file.
+    client
+        A `dask.distributed.Client`, whose workers then read and count the files.
+    **read
+        Options of `rs.scan`.
+
+    Examples
+    --------
+    >>> frame = pl.DataFrame({"fever": [1, 1, 0], "flu": ["yes", "no", "no"]})
+    >>> granulate(frame, "flu").approximations().rows()
+    [('no', 2, 1, 3, 2, 0.3333333333333333), ('yes', 1, 0, 2, 2, 0.0)]
+    """
+    limit = limit_in_bytes(memory_limit)
+    opened = open_source(source, **read)
+    universe = open_universe(opened, decision, by, weight=weight, missing=missing)
+    universe = replace(universe, memory_limit=limit).shared_with(client)
+    binning = choose_binning(universe, discretize, numeric, nominal)
+    survey = take_survey(universe, skip=binning.given)
+    attributes = survey.attributes | binning.fit(survey, seed)
+    counts = count_now(survey.universe, list(attributes.values()), survey.decision)
+    return DecisionTable(counts, missing)

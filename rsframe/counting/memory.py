@@ -1,0 +1,110 @@
+"""The `memory_limit` argument, and how a limit is shared out."""
+
+import os
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from numbers import Real
+from pathlib import Path
+from typing import TypeAlias
+
+import polars as pl
+
+from rsframe.errors import OptionError
+
+MemoryLimit: TypeAlias = str | float | None
+"""Bytes, or text such as "2GB" or "1.5 GiB"."""
+
+LEAST_LIMIT = 500_000_000
+
+# Python, the libraries, and the batches on their way through a query.
+_OVERHEAD = 400_000_000
+# Polars starts to spill at its budget, and overshoots while it does.
+_ENGINE_SHARE = 0.4
+# A rule table or a sort takes about ten times the space of its counts.
+_COUNTS_SHARE = 0.05
+_COUNTS_WITHOUT_LIMIT = 2**29
+
+# Polars has no stable way to set this, and reads it for the whole process.
+_BUDGET = "POLARS_OOC_MEMORY_BUDGET_MB"
+_budgets: list[str] = []
+_budget_before: list[str | None] = []
+_lock = threading.Lock()
+
+
+def limit_in_bytes(limit: MemoryLimit) -> int | None:
+    """Read the argument.
+
+    >>> limit_in_bytes("2GB"), limit_in_bytes("0.5 GiB")
+    (2000000000, 536870912)
+    """
+    if limit is None:
+        return None
+    size = float(limit) if isinstance(limit, Real) else float("nan")
+    if found := re.fullmatch(r"(\d*\.?\d+) *(?:([kmgt])(i?))?b?", str(limit).strip().lower()):
+        number, prefix, binary = found.groups()
+        size = float(number) * (1024 if binary else 1000) ** " kmgt".index(prefix or " ")
+    if not LEAST_LIMIT <= size < 2**63:
+        raise OptionError(
+            f'memory_limit is a number of bytes or a size such as "2GB", and at least '
+            f"{spelled_size(LEAST_LIMIT)}, not {limit!r}."
+        )
+    return int(size)
+
+
+def spelled_size(size: float) -> str:
+    """Bytes, for a message."""
+    return f"{size / 1e6:.0f}MB" if size < 1e9 else f"{size / 1e9:,.1f}GB"
+
+
+def room_for_counts(limit: int | None) -> int:
+    """The bytes that a table's counts may take in memory. Larger ones go to a scratch file."""
+    return _COUNTS_WITHOUT_LIMIT if limit is None else int((limit - _OVERHEAD) * _COUNTS_SHARE)
+
+
+def room_for_arrays(limit: int | None) -> int:
+    """The bytes that are there for work that cannot spill."""
+    return (_machine_memory() if limit is None else limit) - _OVERHEAD
+
+
+@contextmanager
+def bounded(limit: int | None) -> Iterator[None]:
+    """Make the queries that run inside spill to disk in time to keep the process within a limit.
+
+    With no limit, Polars spills when the machine's memory runs short. Where jobs overlap, the
+    lowest limit holds for them all.
+    """
+    if limit is None:
+        yield
+        return
+    budget = str(max(int((limit - _OVERHEAD) * _ENGINE_SHARE / 2**20), 1))
+    with _lock:
+        if not _budgets:
+            _budget_before.append(os.environ.get(_BUDGET))
+        _budgets.append(budget)
+        _set_budget(min(_budgets, key=int))
+    try:
+        yield
+    finally:
+        with _lock:
+            _budgets.remove(budget)
+            _set_budget(min(_budgets, key=int) if _budgets else _budget_before.pop())
+
+
+def _set_budget(megabytes: str | None) -> None:
+    if megabytes is None:
+        del os.environ[_BUDGET]
+    else:
+        os.environ[_BUDGET] = megabytes
+    pl.Config.reload_env_vars()
+
+
+def _machine_memory() -> int:
+    import psutil  # type: ignore[import-untyped, unused-ignore]
+
+    total = int(psutil.virtual_memory().total)
+    # A container's share. The file is absent outside one, and reads "max" if there is no bound.
+    with suppress(OSError, ValueError):
+        total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return total
