@@ -87,7 +87,8 @@ def _importance(report: Exploration) -> list[Block]:
     if idle.height:
         notes.append(f"No help, alone or added: {wording.joined(idle['attribute'].to_list())}.")
     blocks += [Prose(" ".join(notes))] if notes else []
-    return blocks + ([_plot(report, "reduct")] if len(report.reduct) > 1 else [])
+    caption = "Unlike the table, this is not held out, so the full 100% may include noise."
+    return blocks + ([_plot(report, "reduct", caption)] if len(report.reduct) > 1 else [])
 
 
 def _rules(report: Exploration) -> list[Block]:
@@ -149,7 +150,7 @@ def _accuracy(report: Exploration) -> list[Block]:
         Table(classes.select(names, "rows", "found"), ["found"]),
         _plot(report, "confusion"),
         *_terms(report),
-        Plot(partial(report.plot, "explanation"), "An example: the first of the tested rows."),
+        _plot(report, "explanation", "An example: the first of the tested rows."),
     ]
 
 
@@ -160,7 +161,7 @@ def _terms(report: Exploration) -> list[Block]:
     if not terms or not prediction.beats_guessing(report.evaluation):
         return []
     together = ", where × joins columns that act together" * any(" × " in term for term in terms)
-    return [Prose(f"It leans most on {wording.joined(terms)}{together}.")]
+    return [Prose(f"The model leans most on {wording.joined(terms)}{together}.")]
 
 
 def _dependency(report: Exploration) -> list[Block]:
@@ -202,13 +203,14 @@ def _regions(report: Exploration) -> list[Block]:
         "partly in it. The upper region is both, so it holds every row that may be."
     )
     if view.is_inflated:
-        text += " The groups are small, so the lower regions owe much to chance."
+        text += " Here the lower regions are partly due to chance."
     blocks: list[Block] = [Heading("Sure and doubtful rows"), Prose(text)]
     blocks.append(table(report.approximations))
     if view.is_noisy:
         allowing = f"The same, allowing {wording.exceptions(report.tolerance)} in a group:"
         blocks += [Prose(allowing), table(report.tolerant_approximations)]
-    return [*blocks, _plot(report, "regions")]
+    caption = f"Allowing {wording.exceptions(report.tolerance)}." if view.is_noisy else ""
+    return [*blocks, _plot(report, "regions", caption)]
 
 
 def _priors(report: Exploration) -> list[Block]:
@@ -240,5 +242,5 @@ def _sampled_heading(text: str, rows: int | None) -> Heading:
     return Heading(text, f"sample of {rows:,} rows" if rows else "")
 
 
-def _plot(report: Exploration, kind: str) -> Plot:
-    return Plot(partial(report.plot, kind))
+def _plot(report: Exploration, kind: str, caption: str = "") -> Plot:
+    return Plot(partial(report.plot, kind), caption)

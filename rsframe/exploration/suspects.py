@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from rsframe.analysis.table import granulate
+from rsframe.analysis.granulation import granulate
 from rsframe.display.document import percent
 from rsframe.exploration.rows import Finding, Rows
 from rsframe.measures.columns import column

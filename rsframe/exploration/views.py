@@ -38,7 +38,7 @@ class View:
 
     @property
     def is_inflated(self) -> bool:
-        """Whether granules are so small that chance alone would give a sizeable γ."""
+        """Whether chance alone would give a sizeable γ."""
         return self.shuffled is not None and self.shuffled >= 0.1
 
     @property

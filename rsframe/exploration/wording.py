@@ -94,7 +94,7 @@ def _settled(view: View, tolerance: float) -> str:
     if view.is_inflated:
         assert view.alone is not None
         assert view.shuffled is not None
-        cause = "the groups are small"
+        cause = "a group is easily pure if it is small or one class is very common"
         if view.alone >= 0.25:
             cause = f"{percent(view.alone)} of the rows are alone in their group"
         verdict = "proves little" if 2 * view.shuffled >= view.dependency else "is partly chance"
@@ -146,7 +146,7 @@ def _what_matters(report: Exploration) -> str:
         return "No column clearly helps to predict the decision"
     if total == 1:
         return f"{chosen[0]} helps to predict the decision"
-    text = f"{joined(chosen)} {'tells' if len(chosen) == 1 else 'together tell'} the most"
+    text = f"{joined(chosen)} {'stands' if len(chosen) == 1 else 'together stand'} out"
     return f"Of {total:,} columns, {text}"
 
 

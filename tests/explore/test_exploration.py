@@ -131,9 +131,7 @@ def test_only_sampled_figures_are_marked(report, monkeypatch):
     monkeypatch.setattr(rows, "SAMPLE_ROWS", 600)
     monkeypatch.setattr(prediction, "_MOST_ROWS", 300)
     is_odd = pl.int_range(pl.len()) == 1495
-    frame = noisy().with_columns(
-        rare=is_odd, y=pl.when(is_odd).then(pl.lit("odd")).otherwise("y")
-    )
+    frame = noisy().with_columns(rare=is_odd, y=pl.when(is_odd).then(pl.lit("odd")).otherwise("y"))
     sampled = rs.explore(frame, "y")
     assert "odd" not in sampled.evaluation.confusion["actual"]
     assert sampled.findings.is_empty()
