@@ -7,7 +7,7 @@ import polars as pl
 from rsframe.analysis.table import DecisionTable
 from rsframe.bayes.columns import choose_attributes, unfit_dtypes
 from rsframe.binning.choice import SAMPLE_ROWS, Binning, Discretize, choose_binning
-from rsframe.counting.counts import count
+from rsframe.counting.counts import count_now
 from rsframe.counting.sample import Sample, take_sample
 from rsframe.counting.survey import Survey, take_survey
 from rsframe.counting.universe import COUNT, Columns, Universe, open_universe, resolve
@@ -107,8 +107,7 @@ def read_rows(
 
 
 def _counted(universe: Universe, attributes: list[Attribute], survey: Survey) -> DecisionTable:
-    with universe.source.reading(universe.needs):
-        return DecisionTable(count(universe, attributes, survey.decision).collected())
+    return DecisionTable(count_now(universe, attributes, survey.decision))
 
 
 def _as_frame(survey: Survey, sample: Sample, names: list[str]) -> tuple[pl.DataFrame, str | None]:

@@ -50,7 +50,7 @@ class View:
 def view_of(table: DecisionTable, tolerance: float) -> View:
     """Measure a table."""
     counts = table.counts
-    granules = counts.frame.group_by(counts.keys).len().select(pl.len()).collect().item()
+    granules = counts.run(counts.frame.group_by(counts.keys).len().select(pl.len())).item()
     is_counted = counts.frame.collect_schema()[COUNT].is_integer()
     alone, shuffled = approximations.chance(counts) if is_counted else (None, None)
     # The last digits are rounding error, which would keep a certain 1 from reading as 100%.
