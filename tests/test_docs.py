@@ -1,0 +1,44 @@
+import doctest
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+def read(page):
+    return page.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if EXAMPLE.search(read(p))], ids=lambda p: p.name
+)
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {"__name__": page.stem}
+    for example in EXAMPLE.findall(read(page)):
+        if example.startswith(">>>"):
+            session = doctest.DocTestParser().get_doctest(example, names, page.name, str(page), 0)
+            assert not doctest.DocTestRunner().run(session).failed
+        else:
+            exec(compile(example, str(page), "exec"), names)
+
+
+def test_links_lead_somewhere():
+    broken = []
+    for page in PAGES:
+        for path, anchor in re.findall(
+            r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", EXAMPLE.sub("", read(page))
+        ):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", read(page), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-") for title in titles}
