@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -116,7 +116,7 @@ class Learned:
             return axis
         occurs = self.counts[axis.attribute].any(axis=1)
         cell_of = np.where(occurs, axis.cell_of, axis.length - 1)
-        return replace(axis, cell_of=tuple(cell_of.tolist()))
+        return axis._replace(cell_of=tuple(cell_of.tolist()))
 
 
 def known_codes(attribute: Attribute, missing: str) -> int:

@@ -9,7 +9,7 @@ from itertools import pairwise
 import polars as pl
 
 from rsframe.encoding.matching import comparable, equal_in, is_text, require_match
-from rsframe.encoding.packing import narrowed, unsigned
+from rsframe.encoding.packing import constant, narrowed, unsigned
 from rsframe.measures.columns import is_missing, nan_as_null
 
 
@@ -52,7 +52,7 @@ class Attribute:
         assert self.values is not None
         return self.values
 
-    @property
+    @cached_property
     def size(self) -> int:
         """The number of values, which is also the code of null."""
         return len(self.listing)
@@ -62,7 +62,7 @@ class Attribute:
         """The number of codes, or None for a raw attribute."""
         return None if self.values is None else self.size + 1
 
-    @property
+    @cached_property
     def dtype(self) -> pl.DataType:
         """The dtype of the column that was fitted, with all text as String."""
         dtype = (self.listing if self.cuts is None else self.cuts).dtype
@@ -78,9 +78,8 @@ class Attribute:
         if not self.size or found == pl.Null:
             return values.is_null().cast(dtype) * 0 + self.size
         # min_horizontal skips nulls, so it guards against those and strays in one step.
-        return narrowed(
-            pl.min_horizontal(self._position(values, found), pl.lit(self.size, dtype)), dtype
-        )
+        unknown = constant(self.size, self.size + 1)
+        return narrowed(pl.min_horizontal(self._position(values, found), unknown), dtype)
 
     def code_with_null(self, values: pl.Expr, found: pl.DataType) -> pl.Expr:
         """As `code`, but a value that is not listed gets `size + 1`, apart from null."""

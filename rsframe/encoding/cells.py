@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,11 @@ from numpy.typing import NDArray
 from rsframe.encoding.packing import pack, unsigned
 
 LookUp: TypeAlias = Callable[[pl.Series, pl.Expr], pl.Expr]
+
+# Only the latest bundles take more tables, so that fusing thousands takes linear time.
+_OPEN_BUNDLES = 12
+# Constant columns add axes without adding cells, and NumPy allows only so many.
+_MOST_AXES = 15
 
 
 def gathered(table: pl.Series, key: pl.Expr) -> pl.Expr:
@@ -26,8 +31,7 @@ def listed(table: pl.Series, key: pl.Expr) -> pl.Expr:
     return pl.lit(table.to_list(), pl.List(table.dtype)).list.get(key)
 
 
-@dataclass(frozen=True)
-class Axis:
+class Axis(NamedTuple):
     """One side of a table: an attribute's codes, or cells that each stand for several codes.
 
     The last of its `length` cells is for unknown values.
@@ -78,22 +82,20 @@ class Bundle:
 def fuse(tables: Sequence[Axes], capacity: int) -> list[Bundle]:
     """Put tables into few bundles of at most `capacity` cells, the largest tables first."""
     bundles: list[Bundle] = []
+    sizes: list[int] = []
     for member in sorted(range(len(tables)), key=lambda at: -math.prod(shape(tables[at]))):
         axes = tables[member]
-        # Only the latest bundles are tried, so that thousands of tables take linear time.
-        joined = {
-            at: tuple(dict.fromkeys(bundles[at].axes + axes))
-            for at in range(max(len(bundles) - 32, 0), len(bundles))
-        }
-        cells = {at: math.prod(shape(union)) for at, union in joined.items() if len(union) < 16}
-        growth = {
-            at: size / math.prod(shape(bundles[at].axes))
-            for at, size in cells.items()
-            if size <= capacity
-        }
-        if growth:
-            at = min(growth, key=growth.__getitem__)
-            bundles[at] = Bundle(joined[at], bundles[at].members | {member: axes})
+        growths = []
+        for at in range(max(len(bundles) - _OPEN_BUNDLES, 0), len(bundles)):
+            added = tuple(axis for axis in axes if axis not in bundles[at].axes)
+            growth = math.prod(shape(added))
+            if sizes[at] * growth <= capacity and len(bundles[at].axes + added) <= _MOST_AXES:
+                growths.append((growth, at, added))
+        if growths:
+            growth, at, added = min(growths)
+            bundles[at] = Bundle(bundles[at].axes + added, bundles[at].members | {member: axes})
+            sizes[at] *= growth
         else:
             bundles.append(Bundle(axes, {member: axes}))
+            sizes.append(math.prod(shape(axes)))
     return bundles

@@ -10,7 +10,7 @@ _HUGE = 1e30
 
 def is_text(dtype: pl.DataType) -> bool:
     """String, Categorical and Enum are three ways to store the same values."""
-    return dtype in (pl.String, pl.Categorical, pl.Enum)
+    return type(dtype) in (pl.String, pl.Categorical, pl.Enum)
 
 
 def is_ordered(dtype: pl.DataType) -> bool:
@@ -33,7 +33,7 @@ def kind_of(dtype: pl.DataType) -> str:
 
 def require_match(name: str, found: pl.DataType, wanted: pl.DataType) -> None:
     """Refuse a column in which every value would be unseen because of its dtype."""
-    if pl.Null not in (found, wanted) and kind_of(found) != kind_of(wanted):
+    if found != wanted and pl.Null not in (found, wanted) and kind_of(found) != kind_of(wanted):
         raise ColumnError(
             f"Column {name!r} holds {kind_of(found)} ({found.base_type()}), but it was fitted on "
             f"{kind_of(wanted)} ({wanted.base_type()}). Cast the column, or fit again."

@@ -5,16 +5,23 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import polars as pl
 
 WORD = 2**64 - 1
+_UNSIGNED = pl.UInt8(), pl.UInt16(), pl.UInt32(), pl.UInt64()
 
 
 def unsigned(span: int) -> pl.DataType:
     """The narrowest dtype that holds the numbers 0 to `span`."""
-    narrow = ((pl.UInt8(), 8), (pl.UInt16(), 16), (pl.UInt32(), 32))
-    return next((dtype for dtype, bits in narrow if span < 2**bits), pl.UInt64())
+    return _UNSIGNED[(span >= 2**8) + (span >= 2**16) + (span >= 2**32)]
+
+
+@lru_cache(maxsize=4_096)
+def constant(number: int, span: int) -> pl.Expr:
+    """A number as `unsigned(span)`. Typed literals are slow to build, and wide tables need many."""
+    return pl.lit(number, unsigned(span))
 
 
 def pack(digits: Sequence[pl.Expr], radices: Sequence[int]) -> pl.Expr:
@@ -24,7 +31,7 @@ def pack(digits: Sequence[pl.Expr], radices: Sequence[int]) -> pl.Expr:
     # Halves are packed apart, so that most of the arithmetic happens in narrow integers.
     half, dtype = len(digits) // 2, unsigned(math.prod(radices))
     high, low = pack(digits[:half], radices[:half]), pack(digits[half:], radices[half:])
-    scale = pl.lit(math.prod(radices[half:]), dtype)
+    scale = constant(math.prod(radices[half:]), math.prod(radices))
     return narrowed(high, dtype) * scale + narrowed(low, dtype)
 
 
@@ -34,7 +41,7 @@ def unpack(word: pl.Expr, radices: Sequence[int]) -> list[pl.Expr]:
         return [word]
     half = len(radices) // 2
     high, low = math.prod(radices[:half]), math.prod(radices[half:])
-    scale = pl.lit(low, unsigned(high * low))
+    scale = constant(low, high * low)
     return [
         *unpack(narrowed(word // scale, unsigned(high)), radices[:half]),
         *unpack(narrowed(word % scale, unsigned(low)), radices[half:]),

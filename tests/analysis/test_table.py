@@ -303,7 +303,8 @@ def test_inverse_rules_rank_the_reasons_for_a_decision(patients):
         ("+", "middle", 1 / 6, 4 / 7),
     ]
     assert patients.select("disease").sentences(inverse=True, min_certainty=1) == [
-        "if test = + then disease = yes  (support 480, strength 0.5333, certainty 1, coverage 0.8276)"
+        "if test = + then disease = yes"
+        "  (support 480, strength 0.5333, certainty 1, coverage 0.8276)"
     ]
 
 
