@@ -1,0 +1,1 @@
+"""rsframe beside its peers. Run `python -m bench`."""

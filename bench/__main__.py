@@ -1,0 +1,32 @@
+"""Print every benchmark as one Markdown table, or only the jobs named on the command line."""
+
+import multiprocessing
+import sys
+
+from bench.race import HEADER, run
+
+JOBS = {
+    "classifier": ("fit", "score", "score_parquet", "fit_parquet", "granular"),
+    "analysis": ("rules", "expressions", "reducts", "summaries"),
+    "shapes": ("shapes", "many_files", "many_rows", "ways_in", "start_up", "growth"),
+}
+
+
+def main(chosen):
+    known = {job: module for module, jobs in JOBS.items() for job in jobs}
+    if unknown := [job for job in chosen if job not in known]:
+        sys.exit(f"There is no job {unknown[0]!r}. The jobs are {', '.join(known)}.")
+    print(HEADER, flush=True)
+    failed = []
+    for job in chosen or known:
+        # A process for each job keeps one job's memory out of the next one's peak.
+        process = multiprocessing.get_context("spawn").Process(target=run, args=(known[job], job))
+        process.start()
+        process.join()
+        failed += [job] if process.exitcode else []
+    if failed:
+        sys.exit(f"Failed: {', '.join(failed)}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

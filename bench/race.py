@@ -1,0 +1,69 @@
+"""Time rsframe and a peer on one job, after checking that they agree."""
+
+import tempfile
+import threading
+import time
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+
+import psutil
+
+# A side runs again until it has used this many seconds, and its best time counts.
+_BUDGET = 3.0
+_MOST_RUNS = 9
+
+
+@dataclass(frozen=True)
+class Timed:
+    """A call's result and best time, and the process's peak memory during its first run."""
+
+    result: object
+    seconds: float
+    peak: int = 0
+
+
+def run(module, job):
+    with tempfile.TemporaryDirectory() as folder:
+        getattr(import_module(f"bench.{module}"), job)(Path(folder))
+
+
+def timed(call):
+    peak, done = [0], threading.Event()
+
+    def watch(process=psutil.Process()):  # noqa: B008
+        while not done.wait(0.005):
+            peak[0] = max(peak[0], process.memory_info().rss)
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    times = []
+    while len(times) < _MOST_RUNS and sum(times) < _BUDGET:
+        result = None
+        start = time.perf_counter()
+        result = call()
+        times.append(time.perf_counter() - start)
+        done.set()
+    return Timed(result, min(times), max(peak[0], psutil.Process().memory_info().rss))
+
+
+HEADER = (
+    "| job | rsframe | peak memory | peer | its time | ratio | target |\n"
+    "|---|--:|--:|---|--:|--:|--:|"
+)
+
+
+def report(job, ours, peer="", theirs=None, target=None):
+    """Print one row of the table. The ratio is the peer's time over ours."""
+    memory = f"{ours.peak / 1e9:.2f} GB" if ours.peak else ""
+    cells = [job, _seconds(ours.seconds), memory, peer, "", "", ""]
+    if theirs:
+        ratio = theirs.seconds / ours.seconds
+        cells[4:6] = _seconds(theirs.seconds), f"{ratio:.{2 if ratio < 3 else 1}f}×"
+        if target:
+            cells[6] = f"{target:.2g}×" + ("" if ratio >= target else ", missed")
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def _seconds(seconds):
+    return f"{seconds * 1e3:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"

@@ -1,0 +1,178 @@
+"""Unusual shapes of table, every way in, start-up, and growth."""
+
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+from polars.testing import assert_frame_equal, assert_series_equal
+from sklearn.naive_bayes import CategoricalNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OrdinalEncoder
+
+import rsframe as rs
+from bench import tables
+from bench.classifier import probabilities
+from bench.race import report, timed
+from bench.tables import DECISION
+
+ROWS = 1_000_000
+
+
+def _half_null(frame):
+    random = np.random.default_rng(0)
+    return frame.with_columns(
+        pl.when(pl.Series(random.random(frame.height) < 0.5)).then(name)
+        for name in frame.drop(DECISION).columns
+    )
+
+
+SHAPES = {
+    "1,000 rows": lambda: tables.coded(1_000, columns=10),
+    "2,000 columns": lambda: tables.coded(50_000, columns=2_000),
+    "100 classes": lambda: tables.coded(ROWS, classes=100),
+    "200,000 values": lambda: tables.as_text(tables.coded(ROWS, values=[200_000, *range(2, 11)])),
+    "long strings": lambda: tables.as_text(
+        tables.coded(ROWS, columns=10), "a long way round " * 12
+    ),
+    "half null": lambda: _half_null(tables.coded(ROWS)),
+}
+
+
+def _fit_and_score(source):
+    # Scikit-learn can only make null a category, so rsframe does the same.
+    scored = rs.fit(source, DECISION, missing="value").score(source, keep=[])
+    return scored.lazy().collect()
+
+
+def _in_scikit_learn(read):
+    """Fit and score. `read` is timed, but making integer codes into its best array is not."""
+    frame = read()
+    if frame.dtypes[0] == pl.String:
+        pipeline = make_pipeline(OrdinalEncoder(dtype=np.int64), CategoricalNB())
+
+        def run():
+            rows = read()
+            x = rows.drop(DECISION)
+            return pipeline.fit(x, rows[DECISION]).predict_proba(x)
+
+        return timed(run)
+    x, y = tables.as_arrays(frame.select(pl.all().fill_null(pl.all().max() + 1)))
+    x = x.astype(np.int64, order="F", copy=False)
+    return timed(lambda: CategoricalNB().fit(x, y).predict_proba(x))
+
+
+def _race_classifier(job, ours, theirs, target=2):
+    # On these tables nearly every granule is pure, so the blended prior is nearly the frequency.
+    np.testing.assert_allclose(probabilities(ours.result[::97]), theirs.result[::97], atol=0.02)
+    report(f"fit and score, {job}", ours, "scikit-learn", theirs, target)
+
+
+def _rules_by_hand(frame):
+    by, support = frame.drop(DECISION).columns, pl.col("support")
+    counted = frame.lazy().group_by(*by, DECISION).agg(support=pl.len())
+    measured = counted.with_columns(
+        strength=support / support.sum(),
+        certainty=support / support.sum().over(by),
+        coverage=support / support.sum().over(DECISION),
+    )
+    return measured.sort(*by, DECISION, nulls_last=True).collect()
+
+
+def _race_analysis(shape, frame):
+    ours = timed(lambda: frame.rough.rules(DECISION))
+    theirs = timed(lambda: _rules_by_hand(frame))
+    assert_frame_equal(ours.result.cast({pl.Enum: pl.String}), theirs.result, check_dtypes=False)
+    report(f"rule table, {shape}", ours, "Polars by hand", theirs)
+
+    by, label = frame.drop(DECISION).columns, pl.col(DECISION)
+    exprs = label.rough.certainty(by), pl.len().over(*by, label) / pl.len().over(by)
+    ours, theirs = (timed(frame.lazy().select(result=expr).collect) for expr in exprs)
+    assert_series_equal(ours.result["result"], theirs.result["result"])
+    report(f"`certainty` expression, {shape}", ours, "Polars by hand", theirs)
+
+
+def _race_shape(shape, frame):
+    ours = timed(lambda: _fit_and_score(frame))
+    _race_classifier(shape, ours, _in_scikit_learn(lambda: frame), frame.height > 1_000 and 2)
+    _race_analysis(shape, frame)
+
+
+def shapes(folder):
+    for shape, make in SHAPES.items():
+        _race_shape(shape, make())
+
+
+def many_files(folder):
+    for at, part in enumerate(tables.as_text(tables.coded(ROWS)).iter_slices(ROWS // 1_000)):
+        part.write_parquet(folder / f"{at:04}.parquet")
+    ours = timed(lambda: _fit_and_score(folder))
+    _race_classifier("1,000 files", ours, _in_scikit_learn(lambda: pl.read_parquet(folder)))
+
+
+def many_rows(folder):
+    frame = pl.concat(tables.coded(5 * ROWS, seed=seed).cast(pl.UInt8) for seed in range(10))
+    ours = timed(lambda: _fit_and_score(frame))
+    _race_classifier("50M rows", ours, _in_scikit_learn(lambda: frame))
+
+
+def ways_in(folder):
+    from rsframe.sklearn import RoughNBClassifier
+
+    frame = tables.as_text(tables.coded(ROWS))
+    source, saved, target = (folder / name for name in ("in.parquet", "model", "out.parquet"))
+    frame.write_parquet(source)
+
+    def as_expression():
+        scores = pl.struct(pl.all()).rough.score(frame.rough.fit(DECISION))
+        return frame.lazy().select(scores.struct.unnest()).collect()
+
+    def as_commands():
+        for command in (
+            ["fit", source, "--decision", DECISION, "-o", saved],
+            ["score", saved, source, "-o", target, "--keep"],
+        ):
+            subprocess.run(
+                [sys.executable, "-m", "rsframe", *command], check=True, capture_output=True
+            )
+        return pl.read_parquet(target)
+
+    def as_estimator():
+        x = frame.drop(DECISION)
+        found = RoughNBClassifier().fit(x, frame[DECISION]).predict_proba(x)
+        return pl.DataFrame(found, ["p_0", "p_1", "p_2"], orient="row")
+
+    ways = {
+        "a frame": lambda: _fit_and_score(frame),
+        "a lazy scan": lambda: _fit_and_score(pl.scan_parquet(source)),
+        "an expression": as_expression,
+        "a table": lambda: rs.fit(rs.granulate(frame, DECISION)).score(frame, keep=[]),
+        "two commands": as_commands,
+        "the estimator": as_estimator,
+    }
+    times = {way: timed(call) for way, call in ways.items()}
+    theirs = _in_scikit_learn(lambda: frame)
+    for way, ours in times.items():
+        _race_classifier(f"1M rows of strings, through {way}", ours, theirs)
+
+
+def start_up(folder):
+    ours, theirs = (
+        timed(
+            lambda name=name: subprocess.run([sys.executable, "-c", f"import {name}"], check=True)
+        )
+        for name in ("rsframe", "polars")
+    )
+    report("`import rsframe`", ours, "`import polars`", theirs, 1 / 1.5)
+
+
+def growth(folder):
+    small = {"rows": ROWS // 2, "columns": 20, "classes": 3}
+    base = tables.coded(**small)
+    theirs = timed(lambda: _fit_and_score(base))
+    for name, size in small.items():
+        frame = tables.coded(**small | {name: 10 * size})
+        ours = timed(lambda frame=frame: _fit_and_score(frame))
+        report(
+            f"fit and score, ten times the {name}", ours, "500,000 × 20, 3 classes", theirs, 1 / 12
+        )
