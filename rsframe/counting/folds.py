@@ -106,12 +106,7 @@ class Folds:
 
     def training_sizes(self, n_classes: int) -> NDArray[Any]:
         """For each fold, the size of each class in all the other folds."""
-        size = pl.sum(COUNT) if COUNT in self.frame.collect_schema() else pl.len().cast(pl.Int64)
-        cells = self._shares(self.frame).group_by(FOLD, CLASS).agg(size).collect()
-        folds, labels, counts = (values.to_numpy() for values in cells)
-        sizes = np.zeros((len(self), n_classes), counts.dtype)
-        sizes[folds, labels] = counts
-        return np.asarray(sizes.sum(axis=0) - sizes)
+        return sizes_without(self._shares(self.frame), len(self), n_classes)
 
     def training_samples(self, sample: Sample, positions: Integers) -> Iterator[Sample]:
         """For each fold, the sample without that fold's rows. It was drawn at `positions`."""
@@ -142,7 +137,7 @@ def deal_folds(survey: Survey, n_folds: int, seed: int, repeat: int = 0) -> Fold
     """
     universe = survey.universe
     rows = universe.select(survey.decision.attribute.code(*universe.decision).alias(CLASS))
-    with universe.source.reading(universe.needs):
+    with universe.reading():
         units, is_split = _units(survey, rows)
         if units.sum() < n_folds:
             raise OptionError(
@@ -159,7 +154,7 @@ def given_folds(universe: Universe, decision: Decision) -> Folds:
     """A fold for each value of the universe's one condition, in sorted order."""
     ((name, typed),) = universe.conditions.items()
     labels = list_values(universe, [name], most=None)[name]
-    with universe.source.reading(universe.needs):
+    with universe.reading():
         if universe.select(is_missing(*typed).alias(FOLD)).select(pl.any(FOLD)).collect().item():
             raise DataError(f"Some rows have no fold in {name!r}. Fill or filter those rows.")
         if labels.size < 2:
@@ -172,6 +167,16 @@ def given_folds(universe: Universe, decision: Decision) -> Folds:
         label = decision.attribute.code(*universe.decision).alias(CLASS)
         frame = stored(universe.select(label, universe.code(labels).alias(FOLD)))
     return Folds(labels.listing.cast(labels.dtype), frame)
+
+
+def sizes_without(rows: pl.LazyFrame, n_folds: int, n_classes: int) -> NDArray[Any]:
+    """The class sizes of rows with FOLD, CLASS and perhaps COUNT, as each fold is left out."""
+    size = pl.sum(COUNT) if COUNT in rows.collect_schema() else pl.len().cast(pl.Int64)
+    cells = rows.group_by(FOLD, CLASS).agg(size).collect()
+    folds, labels, counts = (values.to_numpy() for values in cells)
+    sizes = np.zeros((n_folds, n_classes), counts.dtype)
+    sizes[folds, labels] = counts
+    return np.asarray(sizes.sum(axis=0) - sizes)
 
 
 def _units(survey: Survey, rows: pl.LazyFrame) -> tuple[Integers, bool]:

@@ -10,6 +10,7 @@ from polars.testing import assert_frame_equal
 from sklearn import metrics
 
 import rsframe as rs
+from rsframe.bayes.evaluation import trial
 from rsframe.counting import scratch
 
 
@@ -74,6 +75,18 @@ def reference(predictions):
 )
 def test_each_fold_is_predicted_by_a_fit_on_the_others(options):
     assert_matches_separate_fits(noisy(), **options)
+
+
+@pytest.mark.parametrize("prior_by", [["a", "b"], ["a", "b", "c", "x"], ["x"]])
+def test_the_rough_prior_is_that_of_each_folds_training_rows(prior_by):
+    random = np.random.default_rng(0)
+    frame = pl.DataFrame(random.integers(0, 3, (300, 3)), ["a", "b", "c"]).with_columns(
+        x=pl.col("a") + random.random(300)
+    )
+    # Some granules are always pure, some never, and some only without a certain fold.
+    flipped = pl.Series(random.random(300)) < 0.02 * pl.col("b") * (1 + pl.col("a"))
+    frame = frame.with_columns(y=(pl.col("a") > 0) ^ flipped)
+    assert_matches_separate_fits(frame, by=["c"], prior_by=prior_by)
 
 
 def test_fractional_weights_match_separate_fits():
@@ -219,6 +232,7 @@ def test_files_and_queries_through_scratch_files_equal_a_frame(tmp_path, monkeyp
     (folder := tmp_path / "_scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(folder))
     monkeypatch.setattr(scratch, "_ROOM", 0)
+    monkeypatch.setattr(trial, "_BATCH_CELLS", 2**20)
     for source in (tmp_path, frame.lazy()):
         found = rs.cross_validate(source, "y", folds=3)
         gc.collect()

@@ -103,7 +103,7 @@ class Coded:
         fine = {each[0].name: finest(each) for each in found if each}
         limit_size(table_axes(list(fine.values()), "skip", None), n_classes * len(folds))
         codes = (universe.code(each).alias(f"code{at}") for at, each in enumerate(fine.values()))
-        with universe.source.reading(universe.needs):
+        with universe.reading():
             rows = stored(folds.beside(universe.select(*codes, pl.row_index(ROW))))
         return cls(rows, fine, survey.rows, len(folds), n_classes)
 

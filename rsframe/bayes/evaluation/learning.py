@@ -16,7 +16,7 @@ from rsframe.bayes.learned import Array, HeldOut, Learned, table_axes
 from rsframe.bayes.options import Settings
 from rsframe.bayes.training import Training
 from rsframe.counting.cells import CellCounts, CodedRows
-from rsframe.counting.folds import FOLD, Folds
+from rsframe.counting.folds import Folds
 from rsframe.counting.sample import Sample, draw_positions, take_sample
 from rsframe.counting.survey import Survey
 from rsframe.encoding.attribute import Attribute
@@ -50,7 +50,7 @@ def fold_trials(
     if any(variant.needs_regions for variant in variants):
         names = training.by if training.prior_by is None else training.prior_by
         granules = [_among(each, names) for each in recoded]
-        regions = training_regions(coded.universe, granules, [each.sizes for each in choices])
+        regions = training_regions(coded, granules, np.array([each.sizes for each in choices]))
     shared = coded.training_counts() if any(each.recipe is None for each in choices) else {}
 
     trials: list[list[Trial]] = [[] for _ in variants]
@@ -63,11 +63,10 @@ def fold_trials(
         else:
             axes = table_axes(attributes, settings.missing, choice.recipe)
             tables = coded.counts_without(fold, attributes, axes)
-        rows = coded.rows.filter(pl.col(FOLD) == fold)
         inputs = [coded.universe.conditions[each.name] for each in attributes]
         for variant, found in zip(variants, trials, strict=True):
             learned = _learn(survey.decision, attributes, tables, region, variant, choice)
-            found.append(Trial(learned, rows, inputs))
+            found.append(Trial(learned, coded.rows, inputs, fold))
     return trials, {name: why for each in choices for name, why in each.chosen.left_out.items()}
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from rsframe.bayes.evaluation.metrics import measure
-from rsframe.bayes.evaluation.trial import Trial, Verdicts
+from rsframe.bayes.evaluation.trial import Trial, Verdicts, in_pieces
 from rsframe.counting.folds import FOLD, ROW
 from rsframe.counting.universe import CLASS, COUNT
 from rsframe.display.document import Block, Displayed, Heading
@@ -49,7 +49,10 @@ class Evaluation(Displayed):
         left_out: Mapping[str, str],
     ) -> Evaluation:
         """Score the trials."""
-        tallies = _stacked([trial.tally(verdicts) for trial in trials], keys)
+        pieces = _stacked(trials, lambda trial: trial.tally(verdicts))
+        cell = pl.exclude(COUNT, "loss")
+        cells = pieces.group_by(cell, maintain_order=True).sum().sort(cell)
+        tallies = keys[cells[_TRIAL]].hstack(cells)
         return cls(decision, trials, keys, tallies, verdicts, left_out)
 
     @cached_property
@@ -90,8 +93,8 @@ class Evaluation(Displayed):
         They are computed on first use, and come in the source's order. With weights there is a
         `count`, and a row appears in each fold that got a share of it.
         """
-        scored = [trial.scored(self._verdicts).collect() for trial in self._trials]
-        rows = _stacked(scored, self._keys)
+        rows = _stacked(self._trials, lambda trial: trial.scored(self._verdicts).collect())
+        rows = self._keys[rows[_TRIAL]].hstack(rows)
         chances = (
             (pl.col(f"p_{code}").fill_null(0) if f"p_{code}" in rows else pl.lit(0.0)).alias(
                 f"p_{label}"
@@ -156,8 +159,9 @@ class Evaluation(Displayed):
         return blocks
 
 
-def _stacked(frames: Sequence[pl.DataFrame], keys: pl.DataFrame) -> pl.DataFrame:
-    """The frames of all the trials, each row beside its trial's number and keys."""
-    marked = (frame.with_columns(pl.lit(at).alias(_TRIAL)) for at, frame in enumerate(frames))
-    rows = pl.concat(marked, how="diagonal_relaxed")
-    return keys[rows[_TRIAL]].hstack(rows)
+def _stacked(trials: Sequence[Trial], run: Callable[[Trial], pl.DataFrame]) -> pl.DataFrame:
+    """The results of all the trials, each row after its trial's number."""
+    marked = [
+        run(piece).select(pl.lit(at).alias(_TRIAL), pl.all()) for at, piece in in_pieces(trials)
+    ]
+    return pl.concat(marked, how="diagonal_relaxed")

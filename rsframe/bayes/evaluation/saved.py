@@ -32,7 +32,7 @@ def evaluate(
     target_class: Any = None,
     **read: Unpack[ReadOptions],
 ) -> Evaluation:
-    """Measure a model on labelled rows, in a stream. A label that it never saw is an error of its.
+    """Measure a model on labelled rows, in a stream. Rows of a class it never saw count as wrong.
 
     Parameters
     ----------
@@ -79,7 +79,7 @@ def evaluate(
     )
     inputs = [(pl.col(str(at)), dtype) for at, (_, dtype) in enumerate(typed)]
     trial = Trial(replace(learned, decision=numbered(known)), rows, inputs)
-    with opened.reading(universe.needs):
+    with universe.reading():
         return Evaluation.of(classes, [trial], pl.DataFrame({REPEAT: 0, FOLD: 0}), verdicts, {})
 
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
@@ -11,7 +11,7 @@ import polars as pl
 from rsframe.bayes.learned import Learned
 from rsframe.bayes.scorer import Scorer, total
 from rsframe.bayes.scoring import VERDICT, score_plan
-from rsframe.counting.folds import ROW
+from rsframe.counting.folds import FOLD, ROW
 from rsframe.counting.universe import CLASS, COUNT
 from rsframe.encoding.cells import gathered
 from rsframe.encoding.decision import Decision
@@ -22,6 +22,8 @@ from rsframe.measures.thresholds import Thresholds, ThresholdsLike, as_threshold
 LEAST_PROBABILITY = 1e-6
 # Losses are summed as whole numbers of these units, so that the order of rows changes nothing.
 UNITS_PER_NAT = 2**40
+
+_BATCH_CELLS = 2**25
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +50,8 @@ class Trial:
     learned: Learned
     rows: pl.LazyFrame
     inputs: Sequence[Typed]
+    fold: int | None = None
+    """If given, only the rows with this FOLD are the trial's. `in_pieces` picks them out."""
 
     def scored(self, verdicts: Verdicts | None) -> pl.LazyFrame:
         """ROW, CLASS, COUNT and the scorer's columns."""
@@ -71,4 +75,23 @@ class Trial:
             loss, rows = loss * pl.col(COUNT), pl.sum(COUNT)
         keys = [CLASS, "prediction", *(["verdict"] if verdicts else [])]
         cells = scored.with_columns(loss=loss).group_by(keys).agg(rows.alias(COUNT), pl.sum("loss"))
-        return cells.with_columns(pl.col(CLASS, "prediction").cast(pl.Int64)).sort(keys).collect()
+        return cells.with_columns(pl.col(CLASS, "prediction").cast(pl.Int64)).collect()
+
+
+def in_pieces(trials: Sequence[Trial]) -> Iterator[tuple[int, Trial]]:
+    """Each trial's position, with the trial on a part of its rows. Shared rows are read once."""
+    sharing: dict[int, list[tuple[int, Trial]]] = {}
+    for at, trial in enumerate(trials):
+        if trial.fold is None:
+            yield at, trial
+        else:
+            sharing.setdefault(id(trial.rows), []).append((at, trial))
+    for members in sharing.values():
+        rows = members[0][1].rows
+        for batch in rows.collect_batches(
+            chunk_size=_BATCH_CELLS // (len(rows.collect_schema()) + 16)
+        ):
+            parts = batch.partition_by(FOLD, as_dict=True)
+            for at, trial in members:
+                if (part := parts.get((trial.fold,))) is not None:
+                    yield at, replace(trial, rows=part.lazy(), fold=None)

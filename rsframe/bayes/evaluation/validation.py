@@ -13,9 +13,10 @@ from rsframe.bayes.evaluation.result import REPEAT, Evaluation
 from rsframe.bayes.evaluation.trial import Trial, Verdicts
 from rsframe.bayes.fitting import report_left_out
 from rsframe.bayes.options import Prior, Settings
-from rsframe.bayes.training import open_training
+from rsframe.bayes.training import Training, open_training
 from rsframe.binning.choice import Discretize
 from rsframe.counting.folds import FOLD, MAX_FOLDS, Folds, deal_folds, given_folds
+from rsframe.counting.memory import MemoryLimit, bounded, limit_in_bytes
 from rsframe.counting.universe import Columns
 from rsframe.errors import OptionError
 from rsframe.io.source import ReadOptions, Source, SourceLike, open_source
@@ -43,6 +44,7 @@ def cross_validate(
     nominal: Columns | None = None,
     missing: str | None = None,
     weight: str | pl.Expr | None = None,
+    memory_limit: MemoryLimit = None,
     **read: Unpack[ReadOptions],
 ) -> Evaluation:
     """Predict each fold's rows with a model that is fitted, bins and all, on the other folds.
@@ -63,8 +65,10 @@ def cross_validate(
     weight
         A whole weight is shared among the folds as the rows that it stands for would be. If any
         weight is a fraction, rows go whole to one fold.
-    source, decision, by, prior_by, smoothing, discretize, numeric, nominal, missing, **read
+    source, decision, by, memory_limit, **read
         As for `fit`.
+    prior_by, smoothing, discretize, numeric, nominal, missing
+        As for `fit`, and applied to each fold's training rows.
 
     Examples
     --------
@@ -86,48 +90,61 @@ def cross_validate(
     elif repeats > 1 or isinstance(source, DecisionTable):
         raise OptionError("Folds from a column cannot be repeated, nor taken from a table.")
 
-    rows: Source | DecisionTable
-    if isinstance(source, DecisionTable):
-        rows, labelled = source, None
-    else:
-        rows, labelled = open_rows(
-            open_source(source, **read), folds, decision, by, prior_by, weight
-        )
+    with bounded(limit_in_bytes(memory_limit)):
+        rows: Source | DecisionTable
+        if isinstance(source, DecisionTable):
+            rows, labelled = source, None
+        else:
+            opened = open_source(source, **read)
+            rows, labelled = open_rows(opened, folds, decision, by, prior_by, weight)
+        # Each method has its own default bins.
+        trainings = [
+            open_training(
+                rows,
+                decision,
+                by,
+                settings[0],
+                prior_by=prior_by,
+                discretize=discretize,
+                numeric=numeric,
+                nominal=nominal,
+                weight=weight,
+                memory_limit=memory_limit,
+            )
+            for settings in variants
+        ]
+        survey = trainings[0].survey
+        verdicts = Verdicts.of(thresholds, target_class, survey.decision)
+        if labelled is None:
+            splits = [deal_folds(survey, cast(int, folds), seed, at) for at in range(repeats)]
+        else:
+            splits = [given_folds(labelled, survey.decision)]
+        trials, keys, left_out = _trials(trainings, variants, splits, verdicts is not None)
+        report_left_out(left_out)
+        if not (isinstance(method, list | tuple) or isinstance(prior, list | tuple)):
+            keys = keys.drop("method", "prior")
+        return Evaluation.of(survey.decision, trials, keys, verdicts, left_out)
 
-    splits: list[Folds] = []
+
+def _trials(
+    trainings: Sequence[Training],
+    variants: Sequence[Sequence[Settings]],
+    splits: Sequence[Folds],
+    calibrates: bool,
+) -> tuple[list[Trial], pl.DataFrame, dict[str, str]]:
+    """A trial for each method, prior, repeat and fold; those keys; and the columns left out."""
     trials: list[Trial] = []
     keys: list[pl.DataFrame] = []
     left_out: dict[str, str] = {}
-    for name, settings in zip(methods, variants, strict=True):
-        training = open_training(
-            rows,
-            decision,
-            by,
-            settings[0],
-            prior_by=prior_by,
-            discretize=discretize,
-            numeric=numeric,
-            nominal=nominal,
-            weight=weight,
-        )
-        survey = training.survey
-        verdicts = Verdicts.of(thresholds, target_class, survey.decision)
-        if labelled is not None and not splits:
-            splits = [given_folds(labelled, survey.decision)]
-        elif not splits:
-            splits = [deal_folds(survey, cast(int, folds), seed, at) for at in range(repeats)]
-        runs = [fold_trials(training, settings, split, verdicts is not None) for split in splits]
-        for at, prior_name in enumerate(_prior_names(priors)):
+    for training, settings in zip(trainings, variants, strict=True):
+        runs = [fold_trials(training, settings, split, calibrates) for split in splits]
+        for at, prior in enumerate(_prior_names([each.prior for each in settings])):
             for repeat, (found, identifiers) in enumerate(runs):
                 trials += found[at]
-                marks = {"method": name, "prior": prior_name, REPEAT: repeat}
+                marks = {"method": settings[at].method, "prior": prior, REPEAT: repeat}
                 keys.append(pl.DataFrame(marks | {FOLD: splits[repeat].names}))
                 left_out |= training.left_out | identifiers
-    report_left_out(left_out)
-    is_comparison = isinstance(method, list | tuple) or isinstance(prior, list | tuple)
-    named = pl.concat(keys).with_columns(pl.col(REPEAT).cast(pl.Int64))
-    named = named if is_comparison else named.drop("method", "prior")
-    return Evaluation.of(survey.decision, trials, named, verdicts, left_out)
+    return trials, pl.concat(keys).cast({REPEAT: pl.Int64}), left_out
 
 
 def _several(option: str, value: Option | list[Option]) -> list[Option]:
