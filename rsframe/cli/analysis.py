@@ -151,7 +151,8 @@ def rules(
         emit(shown, format)
     if shown.height == limit:
         for line in remainder(found.select(pl.len()).collect().item(), shown.height):
-            note(f"{line}. Raise --limit, or see fewer with --minimal and --min-certainty.")
+            fewer = "--min-certainty" if minimal else "--minimal and --min-certainty"
+            note(f"{line}. Raise --limit, or get fewer with {fewer}.")
 
 
 def reduct(

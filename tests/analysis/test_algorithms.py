@@ -286,3 +286,13 @@ def test_too_many_rules_are_refused_with_advice(monkeypatch):
 def test_bad_options_are_named(pawlak, options):
     with pytest.raises(OptionError, match=next(iter(options))):
         pawlak.algorithm(**options)
+
+
+def test_rules_on_neighbouring_ranges_are_joined():
+    from sklearn.datasets import load_iris
+
+    iris = load_iris()
+    frame = pl.DataFrame(iris.data[:, 2], ["petal"]).with_columns(kind=iris.target)
+    table = rs.granulate(frame, "kind", discretize={"petal": [2.45, 3.55, 4.55, 4.75, 5.5]})
+    rules = table.algorithm(max_conditions=1).rules.filter(kind=1)
+    assert rules["conditions"].to_list() == ["2.45 <= petal < 4.75"]

@@ -7,6 +7,7 @@ import numpy as np
 from rsframe.analysis.algorithms.conditions import Catalogue, Condition, Premise, conjoin, matching
 from rsframe.analysis.algorithms.standard import Standard, Weights
 from rsframe.analysis.reducts.partition import Floats, Ints, Mask
+from rsframe.counting.arrays import CountArrays
 
 # An entry's state is _OUTSIDE or _INSIDE the class, plus _CLOSED once a rule has dealt with it.
 _OUTSIDE, _INSIDE, _CLOSED = 0, 1, 2
@@ -127,6 +128,38 @@ class Covering:
 
     def _weight(self, entries: Ints) -> float:
         return float(self._weights.take(entries).sum())
+
+
+def with_neighbours_joined(
+    premises: Sequence[Premise], arrays: CountArrays, label: int, standard: Standard
+) -> list[Premise]:
+    """Join rules that differ only in neighbouring ranges, unless one is clearly the poorer."""
+
+    def weights(premise: Premise) -> Weights:
+        entries = matching(premise, arrays.codes, len(arrays.labels))
+        sides = np.bincount(arrays.labels.take(entries) != label, arrays.weights.take(entries), 2)
+        return float(sides[0]), float(sides[1])
+
+    kept = list(premises)
+    for attribute, bins in enumerate(arrays.ordered):
+        runs: dict[Premise, list[Condition]] = {}
+        for premise in kept:
+            for at, own in enumerate(premise):
+                if own.attribute == attribute and own.high < bins:
+                    runs.setdefault(premise[:at] + premise[at + 1 :], []).append(own)
+        for rest, ranges in runs.items():
+            lower, *later = sorted(ranges)
+            for upper in later:
+                both = lower._replace(high=upper.high)
+                if lower.high + 1 == upper.low and both.high - both.low + 1 < bins:
+                    *parts, whole = (conjoin([*rest, each]) for each in (lower, upper, both))
+                    if not any(standard.worth_narrowing(weights(p), weights(whole)) for p in parts):
+                        kept[kept.index(parts[0])] = whole
+                        kept.remove(parts[1])
+                        lower = both
+                        continue
+                lower = upper
+    return kept
 
 
 def without_redundant(

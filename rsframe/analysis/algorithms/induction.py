@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rsframe.analysis.algorithms.conditions import Catalogue, Premise, matching
-from rsframe.analysis.algorithms.covering import Covering, without_redundant
+from rsframe.analysis.algorithms.covering import Covering, with_neighbours_joined, without_redundant
 from rsframe.analysis.algorithms.standard import Standard
 from rsframe.analysis.reducts.criterion import Criterion, class_sizes
 from rsframe.analysis.reducts.greedy import held_out_search, preserving_search
@@ -130,7 +130,8 @@ def approximate_rules(arrays: CountArrays, target: int | None, limits: Limits) -
             found = budget.spend(covering, min(max(patience, 2), 30))
             premises += [_renumbered(premise, attributes) for premise in found]
         kept = without_redundant(premises, arrays.codes, arrays.labels == label)
-        rules += [Rule(premise, label) for premise in kept]
+        joined = with_neighbours_joined(kept, observed, label, standard)
+        rules += [Rule(premise, label) for premise in joined]
     return rules
 
 
