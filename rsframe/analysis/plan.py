@@ -20,9 +20,9 @@ def planned_counts(
     decision: Columns,
     by: Columns | None,
     *,
-    weight: str | pl.Expr | None,
-    missing: str,
-    discretize: Discretize,
+    weight: str | pl.Expr | None = None,
+    missing: str = "value",
+    discretize: Discretize = None,
 ) -> Counts:
     """Counts that read nothing until collected. Only bins, Enums and Booleans can be packed."""
     universe = open_universe(open_source(frame), decision, by, weight=weight, missing=missing)

@@ -5,7 +5,7 @@ The analysis is imported on first use, so that `import rsframe` costs little mor
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, Unpack
 
 import polars as pl
 
@@ -22,6 +22,14 @@ if TYPE_CHECKING:
     from rsframe.namespace.windows import Weight
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
+
+
+class CountOptions(TypedDict, total=False):
+    """The arguments of `rs.granulate` that a lazy plan can take too."""
+
+    weight: Weight
+    missing: str
+    discretize: Discretize
 
 
 class RoughFrame(Generic[Frame]):
@@ -66,15 +74,12 @@ class RoughFrame(Generic[Frame]):
         self,
         decision: Columns,
         by: Columns | None = None,
-        *,
-        weight: Weight = None,
-        missing: str = "value",
-        discretize: Discretize = None,
+        **options: Unpack[CountOptions],
     ) -> Frame:
         """Conditions, `size` and `consistent`."""
         from rsframe.analysis.rules import granules
 
-        return self._result(granules(self._counts(decision, by, weight, missing, discretize)))
+        return self._result(granules(self._counts(decision, by, **options)))
 
     def rules(
         self,
@@ -90,7 +95,7 @@ class RoughFrame(Generic[Frame]):
         """Conditions, decision, `support`, `strength`, `certainty` and `coverage`."""
         from rsframe.analysis.rules import rules
 
-        counts = self._counts(decision, by, weight, missing, discretize)
+        counts = self._counts(decision, by, weight=weight, missing=missing, discretize=discretize)
         return self._result(rules(counts, inverse=inverse, **options))
 
     def approximations(
@@ -98,15 +103,13 @@ class RoughFrame(Generic[Frame]):
         decision: Columns,
         by: Columns | None = None,
         *,
-        weight: Weight = None,
-        missing: str = "value",
-        discretize: Discretize = None,
         thresholds: ThresholdsLike = None,
+        **options: Unpack[CountOptions],
     ) -> Frame:
         """Decision, `size`, `lower`, `upper`, `boundary` and `accuracy`."""
         from rsframe.analysis.approximations import approximations, class_regions
 
-        counts = self._counts(decision, by, weight, missing, discretize)
+        counts = self._counts(decision, by, **options)
         regions = class_regions(counts, as_thresholds(thresholds))
         return self._result(approximations(counts.decision, regions))
 
@@ -115,29 +118,19 @@ class RoughFrame(Generic[Frame]):
         decision: Columns,
         by: Columns | None = None,
         *,
-        weight: Weight = None,
-        missing: str = "value",
-        discretize: Discretize = None,
         thresholds: ThresholdsLike = None,
+        **options: Unpack[CountOptions],
     ) -> Frame:
         """Decision, `frequency`, `rough_mass`, `rough` and `blended`."""
         from rsframe.analysis.approximations import class_regions, priors
 
-        counts = self._counts(decision, by, weight, missing, discretize)
+        counts = self._counts(decision, by, **options)
         regions = class_regions(counts, as_thresholds(thresholds))
         return self._result(priors(counts.decision, regions))
 
-    def _counts(
-        self,
-        decision: Columns,
-        by: Columns | None,
-        weight: Weight,
-        missing: str,
-        discretize: Discretize,
-    ) -> Counts:
+    def _counts(self, decision: Columns, by: Columns | None, **options: Any) -> Counts:
         from rsframe.analysis.plan import planned_counts
 
-        options: dict[str, Any] = {"weight": weight, "missing": missing, "discretize": discretize}
         if isinstance(self._frame, pl.LazyFrame):
             return planned_counts(self._frame, decision, by, **options)
         return self.granulate(decision, by, **options).counts
