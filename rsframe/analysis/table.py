@@ -19,6 +19,7 @@ from rsframe.binning.bins import Bins
 from rsframe.counting.counts import Counts
 from rsframe.counting.memory import MemoryLimit, bounded, limit_in_bytes
 from rsframe.counting.sample import checked_seed
+from rsframe.counting.scratch import batches_of
 from rsframe.counting.universe import COUNT, Columns, resolve
 from rsframe.display import plots
 from rsframe.display.document import Block, Displayed
@@ -102,6 +103,9 @@ class DecisionTable(Displayed):
         [('no', '-', 320, 0.35555555555555557, 1.0, 0.7619047619047619)]
         """
         plan = rules.rules(self.counts, inverse=inverse, **options)
+        if lazy and inverse and self.counts.on_disk:
+            # Whoever runs the plan is not within the limit, so its sort is done now.
+            return self.counts.holding(batches_of(plan)).frame
         return plan if lazy else self.counts.run(plan)
 
     def sentences(self, *, inverse: bool = False, **options: Unpack[RuleOptions]) -> list[str]:
@@ -201,6 +205,8 @@ class DecisionTable(Displayed):
 
     def flow_graph(self, layers: Columns | None = None) -> FlowGraph:
         """The graph from granules to classes, or with a layer for each attribute in `layers`."""
+        if layers is None:
+            self.counts.require_room("A flow graph of granules")
         return flow_graph(self.counts, None if layers is None else self._named(layers, "layers"))
 
     def select(self, by: Columns) -> DecisionTable:

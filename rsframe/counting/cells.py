@@ -96,7 +96,7 @@ def _run(
         return tally, regions
     # A granule may have rows in any piece, so its class sets meet before they are judged.
     sent = partial(job, summary=partial(granule_sets, keys=keys or ()))
-    pieces = universe.start(partial(_for_exchange, sent), positions)
+    pieces = universe.start(partial(_count_on_worker, sent), positions)
     tallies, granules = cluster.item(pieces, 0), cluster.item(pieces, 1)
     del pieces
     tally = _added(cluster.results(tallies))
@@ -110,7 +110,7 @@ def _regions(rows: pl.LazyFrame, keys: Sequence[str], n_classes: int) -> pl.Lazy
     return regions_of_sets(sets_of(rows, keys), n_classes)
 
 
-def _for_exchange(job: Callable[..., tuple[Tally, Any]], *arguments: Any) -> tuple[Tally, Any]:
+def _count_on_worker(job: Callable[..., tuple[Tally, Any]], *arguments: Any) -> tuple[Tally, Any]:
     tally, granules = job(*arguments)
     return tally, None if granules is None else to_bytes(granules)
 

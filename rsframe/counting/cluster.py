@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from operator import getitem
 from typing import TYPE_CHECKING, Any, TypeAlias
+from uuid import uuid4
 
 import polars as pl
 
@@ -76,12 +77,14 @@ class Cluster:
             pieces += file.pieces(math.ceil(max(cells / _PIECE_CELLS, workers / len(files))), needs)
         return cls(client, pieces)
 
-    def start(self, job: Callable[..., Any], *arguments: Iterable[Any]) -> list[Future[Any]]:
+    def start(
+        self, name: str, job: Callable[..., Any], *arguments: Iterable[Any]
+    ) -> list[Future[Any]]:
         """Call a job with the first item of each iterable, with the second of each, and so on."""
         # The job goes out once, as a task: unlike scattered data, that survives a worker's death.
         shared = self._task(pickle.loads, pickle.dumps(job))
         calls = zip(*arguments, strict=True)
-        return [self._task(_call, shared, pickle.dumps(call)) for call in calls]
+        return [self._task(_call, shared, pickle.dumps(call), name=name) for call in calls]
 
     def item(self, futures: Sequence[Future[Any]], at: int) -> list[Future[Any]]:
         """One item of each result, left where it lies."""
@@ -126,8 +129,9 @@ class Cluster:
                 parts.append(self.item(senders, digit))
         return parts
 
-    def _task(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
-        return self.client.submit(function, *arguments, pure=False)
+    def _task(self, function: Callable[..., Any], *arguments: Any, name: str = "") -> Future[Any]:
+        key = f"{name or function.__name__}-{uuid4().hex}"
+        return self.client.submit(function, *arguments, key=key)
 
 
 def _call(job: Callable[..., Any], arguments: bytes) -> Any:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -10,7 +10,13 @@ import numpy as np
 import polars as pl
 
 from rsframe.counting.arrays import CountArrays
-from rsframe.counting.memory import bounded, room_for_arrays, room_for_counts, spelled_size
+from rsframe.counting.memory import (
+    bounded,
+    room_for_arrays,
+    room_for_counts,
+    spelled_room,
+    spelled_size,
+)
 from rsframe.counting.scratch import Kept, batches_of, keep, to_bytes
 from rsframe.counting.survey import list_values
 from rsframe.counting.universe import CLASS, COUNT, Universe, universe_of
@@ -70,15 +76,26 @@ class Counts:
         return [pl.col(CLASS)]
 
     def in_order(self, frame: pl.LazyFrame) -> pl.LazyFrame:
-        """A frame with these keys and CLASS, sorted by conditions and then by decision."""
-        if self.on_disk:
-            # Whoever runs the plan later is not within the limit, so the sort is done now.
-            return replace(self, frame=frame).sorted().frame
-        return frame.sort(self._order(), nulls_last=True)
+        """A result of `by_parts`, or some of its rows, by conditions and then by decision."""
+        return frame if self.on_disk else frame.sort(self._order(), nulls_last=True)
 
     def sorted(self) -> Counts:
         """The same counts, kept in order. A group-by leaves them in a new one each time."""
-        return self.holding(batches_of(self.frame.sort(self._order(), nulls_last=True)))
+        return self.holding(self._in_order())
+
+    def by_parts(self, job: Callable[[pl.LazyFrame], pl.LazyFrame]) -> pl.LazyFrame:
+        """Apply a plan that looks no further than each row's granule, such as a window.
+
+        Polars' windows do not keep to a memory limit, though its sort does. So counts on disk are
+        sorted, and worked through at once in parts that each hold whole granules.
+        """
+        if not self.on_disk:
+            return job(self.frame)
+        parts = _whole_granules(self._in_order(), self.keys)
+        return self.holding(job(part.lazy()).collect() for part in parts).frame
+
+    def _in_order(self) -> Iterator[pl.DataFrame]:
+        return batches_of(self.frame.sort(self._order(), nulls_last=True))
 
     def _order(self) -> list[pl.Expr]:
         digits = [*map(pl.col, self.keys), *self.class_order()]
@@ -103,7 +120,17 @@ class Counts:
     def run(self, plan: pl.LazyFrame) -> pl.DataFrame:
         """Collect a plan over these counts, within their memory limit."""
         with bounded(self.memory_limit):
-            return plan.collect()
+            if not self.on_disk:
+                return plan.collect()
+            batches, room = [], room_for_arrays(self.memory_limit)
+            for batch in batches_of(plan):
+                batches.append(batch)
+                if (room := room - int(batch.estimated_size())) < 0:
+                    raise LimitError(
+                        f"The result is too large to collect: {spelled_room(self.memory_limit)}. "
+                        "Sink rules(lazy=True) to Parquet, filter the rules, or use table.sample."
+                    )
+            return pl.concat(batches)
 
     def positions(self, names: Sequence[str]) -> list[int]:
         """Where the named conditions stand."""
@@ -137,7 +164,7 @@ class Counts:
             kept = pl.Series(COUNT, drawn if is_whole else drawn * counts)
             return batch.with_columns(kept).filter(kept > 0)
 
-        return self.holding(map(thinned, batches_of(self.sorted().frame)))
+        return self.holding(map(thinned, self._in_order()))
 
     def rows(self) -> pl.LazyFrame:
         """The counts in the data's own terms: conditions, decision, and the count last."""
@@ -155,7 +182,7 @@ class Counts:
         raw = [attribute.name for attribute in self.attributes if attribute.values is None]
         if not raw:
             return self
-        self._require_search_room()
+        self.require_room()
         universe = self.universe()
         found = list_values(universe, raw, most=None)
         attributes = [found.get(attribute.name, attribute) for attribute in self.attributes]
@@ -167,7 +194,7 @@ class Counts:
 
     def arrays(self) -> CountArrays:
         """The counts in memory, with the codes of `listed()`."""
-        self._require_search_room()
+        self.require_room()
         counts = self.listed()
         digits = numbered(counts.packing.unpack())
         columns = counts.frame.select(*digits, CLASS, COUNT).collect().get_columns()
@@ -181,7 +208,8 @@ class Counts:
             n_classes=len(self.decision.classes),
         )
 
-    def _require_search_room(self) -> None:
+    def require_room(self, work: str = "A search") -> None:
+        """Refuse work that holds all the counts in memory, if they cannot fit."""
         if self.kept is None or not self.kept.on_disk:
             return
         radices = (attribute.radix or 2**31 for attribute in self.attributes)
@@ -189,12 +217,11 @@ class Counts:
         # Twice, because a search copies the codes as rows are settled.
         entry, room = 2 * codes + _SEARCH_BYTES, room_for_arrays(self.memory_limit)
         if self.kept.height * entry > room:
-            bound = "this machine's memory" if self.memory_limit is None else "memory_limit"
             rows = max(int(0.9 * room / entry), 1)
             raise LimitError(
-                f"A search needs the table's {self.kept.height:,} counts in memory, about "
-                f"{spelled_size(self.kept.height * entry)}, and {bound} leaves "
-                f"{spelled_size(room)}. Use fewer attributes, or a sample: "
+                f"{work} needs the table's {self.kept.height:,} counts in memory, about "
+                f"{spelled_size(self.kept.height * entry)}, and {spelled_room(self.memory_limit)}. "
+                "Use fewer attributes, or a sample: "
                 f"table.sample({round(rows, 2 - len(str(rows))):_})."
             )
 
@@ -225,6 +252,16 @@ def count_now(universe: Universe, attributes: Sequence[Attribute], decision: Dec
             return counts.collected()
     pieces = universe.start(partial(_count_piece, attributes=attributes, decision=decision))
     return counts.holding(universe.cluster.by_key(pieces, counts.keys, _added))
+
+
+def _whole_granules(batches: Iterator[pl.DataFrame], keys: Sequence[str]) -> Iterator[pl.DataFrame]:
+    """Sorted counts, cut again so that no granule is split."""
+    in_last = pl.all_horizontal(True, *(pl.col(k).eq_missing(pl.col(k).last()) for k in keys))
+    held = next(batches)
+    for batch in batches:
+        yield held.filter(~in_last)
+        held = pl.concat([held.filter(in_last), batch])
+    yield held
 
 
 def _count_piece(universe: Universe, attributes: Sequence[Attribute], decision: Decision) -> bytes:

@@ -68,6 +68,12 @@ def room_for_arrays(limit: int | None) -> int:
     return (_machine_memory() if limit is None else limit) - _OVERHEAD
 
 
+def spelled_room(limit: int | None) -> str:
+    """`room_for_arrays`, for a message."""
+    bound = "this machine's memory" if limit is None else "memory_limit"
+    return f"{bound} leaves {spelled_size(room_for_arrays(limit))}"
+
+
 @contextmanager
 def bounded(limit: int | None) -> Iterator[None]:
     """Make the queries that run inside spill to disk in time to keep the process within a limit.

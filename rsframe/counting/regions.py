@@ -23,16 +23,21 @@ def over(total: pl.Expr, keys: Sequence[str]) -> pl.Expr:
     return total.over(keys) if keys else total
 
 
-def with_sizes(counts: Counts) -> pl.LazyFrame:
-    """The counts, each beside the sizes of its granule, its class and the universe."""
+def with_sizes(counts: Counts, **of_granule: pl.Expr) -> pl.LazyFrame:
+    """The counts, each beside the sizes of its granule, its class and the universe.
+
+    `of_granule` adds further aggregates of the granule.
+    """
     support = pl.col(COUNT)
     class_size, total = support.sum().over(CLASS), support.sum()
     if counts.on_disk:
         # Windows this wide would hold every row, so these sums get a pass of their own.
         sizes = counts.run(class_sizes(counts).sort(CLASS))["size"]
         class_size, total = gathered(sizes, pl.col(CLASS)), pl.lit(sizes.sum(), sizes.dtype)
-    matched = over(support.sum(), counts.keys)
-    return counts.frame.with_columns(matched=matched, class_size=class_size, total=total)
+    aggregates = {"matched": support.sum(), **of_granule}
+    windows = {name: over(each, counts.keys) for name, each in aggregates.items()}
+    sized = counts.by_parts(lambda rows: rows.with_columns(**windows))
+    return sized.with_columns(class_size=class_size, total=total)
 
 
 RULE = RuleCounts(pl.col(COUNT), pl.col("matched"), pl.col("class_size"), pl.col("total"))
@@ -60,8 +65,8 @@ def region_sizes(counts: Counts, thresholds: Thresholds) -> pl.LazyFrame:
 def regions(counts: Counts, thresholds: Thresholds) -> pl.LazyFrame:
     """`with_sizes`, and whether the granule is `positive` or at least `possible` for the class."""
     amounts = RULE.support, RULE.matched, RULE.class_size, RULE.total
-    pure = over(pl.len(), counts.keys) == 1
-    return with_sizes(counts).with_columns(
+    pure = pl.col("classes") == 1
+    return with_sizes(counts, classes=pl.len()).with_columns(
         positive=thresholds.positive(*amounts, pure), possible=~thresholds.negative(*amounts)
     )
 

@@ -1,6 +1,7 @@
 """The first pass: the classes, the weights' soundness, and the values that each column takes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -142,7 +143,25 @@ def _mostly_distinct(head: pl.Series) -> bool:
     return len(head) == _HEAD_ROWS and head.n_unique() > 0.75 * _HEAD_ROWS
 
 
+@contextmanager
+def _row_limit() -> Iterator[None]:
+    try:
+        yield
+    except pl.exceptions.ComputeError as error:
+        if "maximum length" not in str(error):
+            raise
+        raise LimitError(
+            f"There are more than {2**32 - 1:,} rows, which is the limit for one Polars query. "
+            "Count them on a cluster with client=, count them in parts and add the tables, or "
+            "install polars[rt64]."
+        ) from error
+
+
+@_row_limit()
 def _survey_piece(universe: Universe, most: int, integers: list[str], texts: list[str]) -> _Piece:
+    if {part.format for part in universe.source.parts} == {"parquet"}:
+        # The footers alone give the number of rows, so too many are refused before any is read.
+        universe.frame.select(pl.len()).collect()
     checks = [pl.len().cast(pl.Int64).alias("rows"), universe.total()]
     if universe.weight is not None:
         weight = pl.col(COUNT)

@@ -93,7 +93,8 @@ class Universe:
         # A piece brings its own rows, so the list of all the files stays here.
         rowless = replace(self, source=Source(()), frame=pl.LazyFrame(), cluster=None)
         on_piece = partial(_on_piece, job, rowless)
-        return self.cluster.start(on_piece, self.cluster.pieces, *for_each_piece)
+        name = getattr(job, "func", job).__name__  # for Dask's dashboard
+        return self.cluster.start(name, on_piece, self.cluster.pieces, *for_each_piece)
 
     @contextmanager
     def reading(self) -> Iterator[None]:
