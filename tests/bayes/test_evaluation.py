@@ -291,6 +291,14 @@ def test_bad_options_are_named(options, message):
         rs.cross_validate(noisy(30), "y", **options)
 
 
+def test_too_many_folds_or_counts_are_refused():
+    frame = pl.select(a=pl.int_range(1_001), y=pl.int_range(1_001) % 1_000)
+    with pytest.raises(rs.LimitError, match="1,001 folds"):
+        rs.cross_validate(frame, "y", folds="a")
+    with pytest.raises(rs.LimitError, match="fewer folds"):
+        rs.cross_validate(frame, "y", nominal="a", folds=60)
+
+
 def test_a_saved_model_is_measured_on_a_file(tmp_path):
     rs.fit(noisy(), "y").save(tmp_path / "model.parquet")
     model, frame = rs.load(tmp_path / "model.parquet"), noisy(seed=1).with_columns(w=2)

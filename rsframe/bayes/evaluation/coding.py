@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from rsframe.bayes.fitting import limit_size
+from rsframe.bayes.fitting import MAX_CELLS
 from rsframe.bayes.learned import Array, table_axes
 from rsframe.counting.cells import count_cells
 from rsframe.counting.folds import FOLD, ROW, Folds
@@ -20,6 +20,7 @@ from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.cells import Axes, gathered
 from rsframe.encoding.decision import Decision
 from rsframe.encoding.packing import unsigned
+from rsframe.errors import LimitError
 from rsframe.io.source import open_source
 from rsframe.measures.columns import Typed
 
@@ -101,7 +102,12 @@ class Coded:
         universe, n_classes = survey.universe, len(survey.decision.classes)
         found = ([fold[name] for fold in chosen if name in fold] for name in universe.conditions)
         fine = {each[0].name: finest(each) for each in found if each}
-        limit_size(table_axes(list(fine.values()), "skip", None), n_classes * len(folds))
+        cells = sum(each.size + 1 for each in fine.values()) * n_classes * len(folds)
+        if cells > MAX_CELLS:
+            raise LimitError(
+                f"The folds would hold {cells:,} counts (values × classes × folds), and the limit "
+                f"is {MAX_CELLS:,}. Use fewer folds, or leave out the columns with the most values."
+            )
         codes = (universe.code(each).alias(f"code{at}") for at, each in enumerate(fine.values()))
         with universe.reading():
             rows = stored(folds.beside(universe.select(*codes, pl.row_index(ROW))))
