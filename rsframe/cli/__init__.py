@@ -1,5 +1,6 @@
 """The `rsframe` command."""
 
+import io
 import os
 import signal
 import sys
@@ -47,6 +48,9 @@ for place, command in enumerate(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit code. A user's mistake is one line, with no traceback."""
+    # Results hold users' text and Greek letters, which the locale's encoding may lack.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     # A job that is told to stop cleans up as it does after Ctrl-C.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

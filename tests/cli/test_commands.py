@@ -158,3 +158,10 @@ def test_a_closed_pipe_ends_quietly(run):
         process.stdout.close()
         assert process.stderr.read() == b""
     assert process.returncode == 141
+
+
+def test_results_are_utf8_whatever_the_locale(run, monkeypatch):
+    pl.DataFrame({"a": ["Zoë"], "y": [1]}).write_parquet("names.parquet")
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    command = [sys.executable, "-m", "rsframe", "rules", "names.parquet", "--decision", "y"]
+    assert "Zoë".encode() in subprocess.check_output(command)
