@@ -5,16 +5,22 @@ from typing import Any
 from rsframe.analysis.algorithms.algorithm import DecisionAlgorithm
 from rsframe.analysis.table import DecisionTable
 from rsframe.bayes.model import Model
+from rsframe.counting.memory import MemoryLimit
 from rsframe.errors import ReadError
 from rsframe.io.atomic import PathLike
 from rsframe.io.saved import read_saved
 
-_KINDS: dict[str, Any] = {"model": Model, "table": DecisionTable, "algorithm": DecisionAlgorithm}
+_SMALL_KINDS: dict[str, Any] = {"model": Model, "algorithm": DecisionAlgorithm}
 
 
-def load(path: PathLike) -> Any:
-    """Read a saved `Model`, `DecisionTable` or `DecisionAlgorithm`. No code in the file is run."""
+def load(path: PathLike, *, memory_limit: MemoryLimit = None) -> Any:
+    """Read a saved `Model`, `DecisionTable` or `DecisionAlgorithm`. No code in the file is run.
+
+    `memory_limit` bounds a table, as in `granulate`.
+    """
     kind, counts, header = read_saved(path)
-    if kind not in _KINDS:
+    if kind == "table":
+        return DecisionTable.from_saved(counts, header, memory_limit)
+    if kind not in _SMALL_KINDS:
         raise ReadError(f"{path} holds a {kind!r}, which this rsframe cannot read. Upgrade it.")
-    return _KINDS[kind].from_saved(counts, header)
+    return _SMALL_KINDS[kind].from_saved(counts, header)

@@ -16,7 +16,7 @@ from rsframe.bayes.scorer import Posterior, Scorer, Stages
 from rsframe.counting.universe import Columns, resolve
 from rsframe.encoding.cells import LookUp, gathered, listed
 from rsframe.encoding.matching import kind_of
-from rsframe.errors import ColumnError, OptionError, listing
+from rsframe.errors import ColumnError, OptionError, listing, require_choice
 from rsframe.io.source import Needs, Source
 from rsframe.measures.columns import Typed, column, fields, is_missing, named, with_dtypes
 from rsframe.measures.thresholds import Thresholds, ThresholdsLike, as_thresholds
@@ -119,7 +119,10 @@ def _outputs(
     thresholds: ThresholdsLike = None,
     target_class: Any = None,
     explain: int = 0,
+    **unknown: Any,
 ) -> dict[str, pl.Expr]:
+    for option in unknown:
+        require_choice("An option for scoring", option, ScoreOptions.__annotations__)
     learned = scorer.learned
     posterior = scorer.posterior(inputs, stages)
     labels = learned.decision.labels()
@@ -134,7 +137,7 @@ def _outputs(
         raise OptionError("target_class names the class of a verdict, so it needs thresholds.")
     if explain:
         scores |= reasons(learned, posterior, stages, explain)
-    return {prefix + name: expr for name, expr in scores.items()}
+    return {(prefix or "") + name: expr for name, expr in scores.items()}
 
 
 def _verdict(

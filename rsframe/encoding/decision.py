@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from rsframe.encoding.attribute import Attribute
-from rsframe.encoding.matching import is_text
+from rsframe.encoding.matching import is_text, kind_of
 from rsframe.errors import OptionError, listing
 from rsframe.measures.columns import fields
 
@@ -38,12 +38,11 @@ class Decision:
 
     def position(self, target: Any) -> int:
         """The code of a class, given as its value, a tuple of values, or its label."""
-        values = self.frame().rows()
-        if isinstance(target, Mapping):
-            target = tuple(target.get(name) for name in self.names)
-        for known in (values, self.classes.to_list(), self.labels()):
-            if target in known:
-                return known.index(target)
+        row, rows = self._as_row(target), self.frame().rows()
+        if row in rows:
+            return rows.index(row)
+        if target in self.labels():
+            return self.labels().index(target)
         raise OptionError(f"{target!r} is not a class. The classes are {listing(self.labels())}.")
 
     def is_class(self, code: pl.Expr, target: object) -> pl.Expr:
@@ -52,9 +51,23 @@ class Decision:
             return pl.any_horizontal(pl.lit(False), *(self.is_class(code, each) for each in target))
         if self.attribute.values is not None:
             return code == self.position(target)
-        values = target if isinstance(target, tuple) else (target,)
-        pairs = zip(self.columns(code), values, strict=True)
-        return pl.all_horizontal(part == pl.lit(value) for part, value in pairs)
+        # A plan does not know its classes, so it can only compare each column with the target.
+        values, parts = self._as_row(target), fields(code, self.dtype)
+        if len(values) != len(parts):
+            raise OptionError(
+                f"A target has a value for each of {listing(self.names)}: {target!r}."
+            )
+        tests = []
+        for name, (part, dtype), value in zip(self.names, parts, values, strict=True):
+            if kind_of(pl.Series([value]).dtype) != kind_of(dtype):
+                raise OptionError(f"{value!r} is not a class: {name!r} holds {kind_of(dtype)}.")
+            tests.append(sort_keys(part, dtype)[0] == pl.lit(value))
+        return pl.all_horizontal(tests)
+
+    def _as_row(self, target: Any) -> tuple[Any, ...]:
+        if isinstance(target, Mapping):
+            return tuple(target.get(name) for name in self.names)
+        return target if isinstance(target, tuple) else (target,)
 
     def frame(self) -> pl.DataFrame:
         """The decision columns, with a row for each class."""

@@ -150,11 +150,22 @@ def _digest(value: object) -> str:
     return hashlib.sha256(repr(value).encode()).hexdigest()[:32]
 
 
+def _may_read(frame: pl.LazyFrame, path: Path) -> bool:
+    """A plan does not list all its files, so only earlier output that it does not name is safe."""
+    stamp = read_stamp(path)
+    return stamp is not None and (not stamp or path.name in frame.explain(optimized=False))
+
+
 def _refuse_target(source: Source, path: Path, one_file: bool) -> None:
     """Refuse a target that would replace an input, or be read as one by the next run."""
     refuse_inputs([path], source.files)
     if one_file and is_saved(path):
         raise WriteError(f"Cannot write {path}: it is a saved model or table. Choose another name.")
+    if one_file and isinstance(source.data, pl.LazyFrame) and _may_read(source.data, path):
+        raise WriteError(
+            f"Cannot write {path}: the LazyFrame may be reading it. Choose another name, or remove "
+            "the file if it is no input."
+        )
     if not one_file and not path.exists() and named_format(path.name) not in (None, "parquet"):
         raise WriteError(f"Cannot write {path}: output is Parquet. Name a .parquet file or folder.")
     for folder in {Path(file).parent for file in source.files if not is_url(file)}:

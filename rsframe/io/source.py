@@ -2,6 +2,7 @@
 
 import errno
 import os
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -207,6 +208,8 @@ def open_source(source: SourceLike, **options: Unpack[ReadOptions]) -> Source:
             return Source(tuple(source.collect_schema()), source)
     if isinstance(source, str | os.PathLike):
         return _open_files([source], options)
+    if hasattr(source, "scanner"):
+        return open_source(pl.scan_pyarrow_dataset(cast(Any, source)))
     if hasattr(source, "__arrow_c_stream__"):
         return open_source(_from_arrow(source))
     if isinstance(source, Sequence) and all(isinstance(path, str | os.PathLike) for path in source):
@@ -220,15 +223,27 @@ def open_source(source: SourceLike, **options: Unpack[ReadOptions]) -> Source:
 def _from_arrow(table: Any) -> pl.DataFrame:
     # Read once and for all: an Arrow stream is empty the second time.
     try:
-        if hasattr(table, "select_dtypes"):
-            # The intervals of `pandas.cut` would arrive as structs, where labels are meant.
-            table = table.copy(deep=False)
-            for name, column in table.select_dtypes("category").items():
-                if column.cat.categories.inferred_type == "interval":
-                    table[name] = column.cat.rename_categories(str)
+        pandas = sys.modules.get("pandas")
+        if pandas and isinstance(table, pandas.DataFrame):
+            return pl.DataFrame([_from_pandas(name, column) for name, column in table.items()])
         return pl.DataFrame(table)
+    except DataError:
+        raise
     except (ValueError, TypeError, NotImplementedError, *READ_FAILURES) as error:
         raise DataError(f"Cannot convert the {type(table).__name__}: {cause(error)}.") from error
+
+
+def _from_pandas(name: object, column: Any) -> pl.Series:
+    values = column.cat.categories if column.dtype == "category" else column
+    # Intervals would arrive as structs and periods as ordinals, where labels are meant.
+    if values.dtype.name.startswith(("interval", "period")):
+        column = column.astype("category").cat.rename_categories(str)
+    try:
+        return pl.Series(str(name), column, nan_to_null=True)
+    except (ValueError, TypeError, NotImplementedError) as error:
+        raise DataError(
+            f"Cannot convert column {name!r}: {cause(error)}. Cast or drop it."
+        ) from error
 
 
 def _open_files(locations: Sequence[PathLike], options: ReadOptions) -> Source:

@@ -46,6 +46,7 @@ def _on_cluster(
     shared = client.submit(pickle.loads, pickle.dumps(job), pure=False)
     waiting = iter(tasks)
     running: dict[Future[None], Sequence[Output]] = {}
+    finished = distributed.as_completed(loop=client.loop)
     try:
         while True:
             # Dask cannot stop a running task. With few in flight, a failure can wait for them
@@ -55,21 +56,22 @@ def _on_cluster(
                     _run, shared, pickle.dumps(task), retries=_RETRIES, pure=False
                 )
                 running[future] = task
+                finished.add(future)
             if not running:
                 return
-            for future in distributed.wait(list(running), return_when="FIRST_COMPLETED").done:
-                task = running.pop(future)
-                try:
-                    future.result()
-                except distributed.KilledWorker as error:
-                    raise WriteError(
-                        f"Cannot write {task[0].path}: each worker that tried it died, "
-                        "perhaps for lack of memory."
-                    ) from error
-                if advance:
-                    advance(sum(output.rows for output in task))
+            future = next(finished)
+            task = running.pop(future)
+            try:
+                future.result()
+            except distributed.KilledWorker as error:
+                raise WriteError(
+                    f"Cannot write {task[0].path}: each worker that tried it died, "
+                    "perhaps for lack of memory."
+                ) from error
+            if advance:
+                advance(sum(output.rows for output in task))
     except Exception:
-        distributed.wait(list(running))
+        list(finished)
         raise
 
 

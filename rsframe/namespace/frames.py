@@ -52,7 +52,7 @@ class RoughFrame(Generic[Frame]):
         self, decision: Columns, by: Columns | None = None, **options: Any
     ) -> DecisionTable:
         """`rs.granulate` on this frame."""
-        from rsframe.analysis.table import granulate
+        from rsframe.analysis.granulation import granulate
 
         return granulate(self._frame, decision, by, **options)
 

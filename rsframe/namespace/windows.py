@@ -31,6 +31,8 @@ from rsframe.measures.rules import RuleCounts, divisor
 By: TypeAlias = str | pl.Expr | Iterable[str | pl.Expr]
 Weight: TypeAlias = str | pl.Expr | None
 
+_ALWAYS = "rsframe.always"
+
 
 @dataclass(frozen=True, eq=False)
 class Rows:
@@ -100,15 +102,22 @@ def over_rows(value: pl.Expr, by: By, weight: Weight, build: Callable[[Rows], pl
     # In a struct, a selector is one set of keys. On its own it would repeat the whole expression.
     # The last field keeps the struct alive when the selector picks nothing.
     keys = [
-        pl.struct(condition, pl.lit(0).alias("rsframe.last")) if many else condition
+        pl.struct(condition, pl.lit(0).alias(_ALWAYS)) if many else condition
         for condition, many in zip(conditions, is_many, strict=True)
     ]
 
     def resolved(typed: list[Typed]) -> pl.Expr:
         subject, dtype = typed[0]
+        # As in a table, a selector never picks what the decision or the weight is made of.
+        made_of = [subject, *(expr for expr, _ in typed[len(keys) + 1 :])]
+        unwanted = {_ALWAYS, *(name for expr in made_of for name in expr.meta.root_names())}
         parts: list[Typed] = []
         for (key, found), many in zip(typed[1:], is_many, strict=False):
-            parts += fields(key, found)[:-1] if many else [(key, found)]
+            if many and isinstance(found, pl.Struct):
+                picked = zip(found.fields, fields(key, found), strict=True)
+                parts += [part for field, part in picked if field.name not in unwanted]
+            else:
+                parts.append((key, found))
         counts = None if weight is None else guarded_weight(as_weight(*typed[-1]))
         rows = Rows(subject, dtype, [nan_as_null(*part) for part in parts], counts)
         return build(rows).alias(subject.meta.output_name())

@@ -355,3 +355,11 @@ def test_large_tables_agree_with_a_plain_group_by(tmp_path):
     expected = frame.drop_nulls("outcome").group_by(*by, "outcome").agg(support=pl.len())
     expected = expected.sort(*by, "outcome", nulls_last=True)
     assert_frame_equal(plain(found).select(expected.columns), expected, check_dtypes=False)
+
+
+def test_a_plan_takes_targets_as_a_table_does():
+    plan, both = pawlak_example_2().lazy().rough, ["test", "sex"]
+    assert plan.rules(both, "age", target={"sex": "man", "test": "+"}).collect().height == 1
+    for target in ("+", (1, "man")):
+        with pytest.raises(rs.OptionError):
+            plan.rules(both, target=target)

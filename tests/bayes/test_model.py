@@ -346,3 +346,20 @@ def test_verdicts_keep_their_promise_where_naive_posteriors_do_not(method):
         sure = scored.filter(pl.col("p_upgrade") >= 0.9)
         assert sure.select(upgrades).item() < 0.8
         assert "accept" not in sure["verdict"]
+
+
+def test_a_lazy_frames_input_is_never_the_target(model, customers, tmp_path):
+    source, target = tmp_path / "in.parquet", tmp_path / "out.parquet"
+    customers.write_parquet(source)
+    for _ in range(2):
+        model.score_parquet(rs.scan(source), target)
+    for path in (source, target):
+        before = path.read_bytes()
+        with pytest.raises(rs.WriteError, match="may be reading it"):
+            model.score_parquet(rs.scan(path), path, keep=[])
+        assert path.read_bytes() == before
+
+
+def test_a_misspelt_option_for_scoring_is_named(model, customers):
+    with pytest.raises(rs.OptionError, match="'treshold'"):
+        model.score(customers, treshold=0.9)

@@ -335,3 +335,21 @@ def test_cloud_urls(tmp_path, bucket):
     for url in ("s3://b/gone.parquet", "s3://b/gone"):
         with pytest.raises(ReadError, match="s3://b/gone"):
             scan(url, storage_options=bucket)
+
+
+def test_duckdb_relations_and_arrow_datasets_are_sources():
+    import duckdb
+    import pyarrow.dataset
+
+    frame = pl.DataFrame({"a": ["x", None]})
+    assert scan(duckdb.sql("SELECT unnest(['x', NULL]) AS a")).collect().equals(frame)
+    assert scan(pyarrow.dataset.dataset(frame.to_arrow())).collect().equals(frame)
+
+
+def test_pandas_periods_are_labels_and_a_mixed_column_is_named():
+    import pandas as pd
+
+    months = pd.DataFrame({"month": pd.PeriodIndex(["2020-01", None], freq="M")})
+    assert scan(months).collect()["month"].to_list() == ["2020-01", None]
+    with pytest.raises(DataError, match="column 'z'"):
+        scan(months.assign(z=[1, "a"]))

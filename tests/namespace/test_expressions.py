@@ -172,3 +172,9 @@ def test_certain_means_exactly_one():
 def test_a_set_method_on_labels_shows_the_comparison_to_write():
     with pytest.raises(rs.ColumnError, match=r'pl.col\("y"\) == value'):
         pl.DataFrame(dict.fromkeys([*BY, "y"], "p")).select(Y.rough.lower(BY))
+
+
+def test_a_selector_leaves_out_the_decision_and_the_weight():
+    frame = pl.DataFrame({"a": [0, 0, 1], "y": list("pqq"), "w": [1, 2, 3]})
+    assert values(frame, Y.rough.dependency(pl.all(), weight="w")) == [0.5]
+    assert values(frame, IS_Q.rough.membership(cs.string())) == [2 / 3] * 3
