@@ -19,13 +19,13 @@ from rsframe.bayes.scorer import Scorer
 from rsframe.counting.universe import Columns
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.cells import gathered
-from rsframe.encoding.matching import require_match
-from rsframe.errors import ColumnError, OptionError, listing
+from rsframe.encoding.inputs import inputs_of, needs_of
+from rsframe.errors import OptionError, listing
 from rsframe.io.atomic import PathLike
 from rsframe.io.batch import plan_batch
 from rsframe.io.outputs import Job
 from rsframe.io.source import ReadOptions, Source, SourceLike, open_source
-from rsframe.measures.columns import column, is_missing
+from rsframe.measures.columns import column
 from rsframe.measures.thresholds import ThresholdsLike, as_thresholds
 
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ def score_parquet(
     if not (isinstance(max_unknown, Real) and 0 <= float(max_unknown) <= 1):
         raise OptionError(f"max_unknown is a share from 0 to 1, not {max_unknown!r}.")
     opened = open_source(source, **read)
-    inputs = scoring.needs_of(model.learned, opened)
+    inputs = needs_of(model.learned.attributes, opened)
     kept = scoring.kept_columns(opened, keep)
     if computed := [name for name, expr in kept.items() if not expr.meta.is_column_selection()]:
         # Files are scored apart, so a rank or a running sum would depend on how they are split.
@@ -95,7 +95,7 @@ def score_parquet(
         )
     needs = dict.fromkeys(() if keep is None else kept) | dict(inputs)
     opened = opened.settled(needs)
-    watched = _watched(model.learned, opened, list(inputs))
+    watched = _watched(model.learned, opened)
 
     options = ScoreOptions(
         prefix=prefix, thresholds=thresholds, target_class=target_class, explain=explain
@@ -134,23 +134,13 @@ def _scored(
     return scoring.score_plan(scorer, frame, inputs, kept, gathered, **options)
 
 
-def _watched(learned: Learned, source: Source, names: Sequence[str]) -> list[drift.Watched]:
+def _watched(learned: Learned, source: Source) -> list[drift.Watched]:
     """Pair each attribute with its column, and refuse a dtype that cannot match."""
-    frame = source.frame()
-    schema = frame.collect_schema()
-    watched = []
-    for name, attribute, table in zip(names, learned.attributes, learned.counts, strict=False):
-        dtype = schema[name]
-        try:
-            require_match(name, dtype, attribute.dtype if attribute.size else dtype)
-        except ColumnError as error:
-            with source.reading():
-                given = frame.select(column(name)).filter(~is_missing(column(name), dtype))
-                is_blank = given.head(1).collect().is_empty()
-            if not is_blank:
-                where = f"In {source.label}: " if source.files else ""
-                raise ColumnError(f"{where}{error}") from None
-            dtype = pl.Null()
+    inputs, watched = inputs_of(learned.attributes, source), []
+    typed = zip(inputs.needs, inputs.columns, strict=True)
+    for (name, (_, dtype)), attribute, table in zip(
+        typed, learned.attributes, learned.counts, strict=False
+    ):
         counts = table.sum(axis=1)
         null = float(counts[attribute.size :].sum() / counts.sum())
         if attribute.cuts is None:

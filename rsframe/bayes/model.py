@@ -23,6 +23,7 @@ from rsframe.display import plots
 from rsframe.display.document import Block, Displayed
 from rsframe.display.phrases import value_text
 from rsframe.display.text import counted
+from rsframe.encoding.inputs import inputs_of
 from rsframe.encoding.matching import is_text
 from rsframe.errors import listing
 from rsframe.io.atomic import PathLike
@@ -200,11 +201,9 @@ class Model(Displayed):
         A row's scores add up to its log score, and the softmax of that is its probabilities.
         """
         source = open_source(frame)
-        needs = scoring.needs_of(self.learned, source)
-        rows = source.frame(needs)
-        inputs = scoring.blank_as_null(self.learned, source, scoring.inputs_of(rows, list(needs)))
-        with source.reading(needs):
-            return explanation.explain(self.scorer, rows, inputs).collect()
+        inputs = inputs_of(self.learned.attributes, source)
+        with source.reading(inputs.needs):
+            return explanation.explain(self.scorer, inputs.frame, inputs.columns).collect()
 
     def plot(self, frame: SourceLike, row: int = 0) -> plots.Figure:
         """A plotly figure of the `explain` of one row."""

@@ -15,10 +15,10 @@ from rsframe.bayes.options import ScoreOptions
 from rsframe.bayes.scorer import Posterior, Scorer, Stages
 from rsframe.counting.universe import Columns, resolve
 from rsframe.encoding.cells import LookUp, gathered, listed
-from rsframe.encoding.matching import kind_of
+from rsframe.encoding.inputs import inputs_of
 from rsframe.errors import ColumnError, OptionError, listing, require_choice
-from rsframe.io.source import Needs, Source
-from rsframe.measures.columns import Typed, column, fields, is_missing, named, with_dtypes
+from rsframe.io.source import Source
+from rsframe.measures.columns import Typed, fields, named, with_dtypes
 from rsframe.measures.thresholds import Thresholds, ThresholdsLike, as_thresholds
 
 if TYPE_CHECKING:
@@ -27,42 +27,14 @@ if TYPE_CHECKING:
 VERDICT = pl.Enum(["accept", "defer", "reject"])
 
 
-def needs_of(learned: Learned, source: Source) -> Needs:
-    """The source's column for each attribute, in order, with the dtype that it was fitted on."""
-    return {
-        source.find(attribute.name): attribute.dtype if attribute.size else None
-        for attribute in learned.attributes
-    }
-
-
-def inputs_of(frame: pl.LazyFrame, names: Sequence[str]) -> list[Typed]:
-    """The named columns with their dtypes."""
-    schema = frame.collect_schema()
-    return [(column(name), schema[name]) for name in names]
-
-
-def blank_as_null(learned: Learned, source: Source, inputs: list[Typed]) -> list[Typed]:
-    """The inputs, where a frame's column with no value in it matches an attribute of any dtype."""
-    if not isinstance(frame := source.data, pl.DataFrame):
-        return inputs
-    return [
-        (values, pl.Null())
-        if kind_of(found) != kind_of(attribute.dtype)
-        and frame.select(is_missing(values, found).all()).item()
-        else (values, found)
-        for attribute, (values, found) in zip(learned.attributes, inputs, strict=True)
-    ]
-
-
 def score_source(
     scorer: Scorer, source: Source, keep: Columns | None, **options: Unpack[ScoreOptions]
 ) -> pl.DataFrame | pl.LazyFrame:
     """`score_plan`, collected if the source is a frame in memory."""
-    needs = needs_of(scorer.learned, source)
-    frame, is_eager = source.frame(needs), isinstance(source.data, pl.DataFrame)
-    inputs = blank_as_null(scorer.learned, source, inputs_of(frame, list(needs)))
-    look_up = gathered if is_eager else listed
-    plan = score_plan(scorer, frame, inputs, kept_columns(source, keep), look_up, **options)
+    inputs = inputs_of(scorer.learned.attributes, source)
+    is_eager = isinstance(source.data, pl.DataFrame)
+    kept, look_up = kept_columns(source, keep), gathered if is_eager else listed
+    plan = score_plan(scorer, inputs.frame, inputs.columns, kept, look_up, **options)
     return plan.collect() if is_eager else plan
 
 

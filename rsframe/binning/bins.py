@@ -10,8 +10,8 @@ import polars as pl
 
 from rsframe.display.document import Block, Displayed
 from rsframe.encoding.attribute import Attribute, spelled
+from rsframe.encoding.inputs import inputs_of
 from rsframe.io.source import SourceLike, open_source
-from rsframe.measures.columns import column
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,12 +42,12 @@ class Bins(Displayed):
         The result is lazy for a LazyFrame or a path.
         """
         source = open_source(frame)
-        named = {source.find(attribute.name): attribute for attribute in self.attributes}
-        rows = source.frame({name: attribute.dtype for name, attribute in named.items()})
-        schema = rows.collect_schema()
-        binned = rows.with_columns(
-            attribute.decode(attribute.code(column(name), schema[name])).alias(name)
-            for name, attribute in named.items()
+        inputs = inputs_of(self.attributes, source)
+        binned = inputs.frame.with_columns(
+            attribute.decode(attribute.code(*typed)).alias(name)
+            for attribute, name, typed in zip(
+                self.attributes, inputs.needs, inputs.columns, strict=True
+            )
         )
         return binned.collect() if isinstance(source.data, pl.DataFrame) else binned
 

@@ -84,6 +84,8 @@ class Attribute:
     def code_with_null(self, values: pl.Expr, found: pl.DataType) -> pl.Expr:
         """As `code`, but a value that is not listed gets `size + 1`, apart from null."""
         code = self.code(values, found)
+        if found == pl.Null:
+            return code
         return code + ((code == self.size) & ~is_missing(values, found)).cast(pl.UInt8)
 
     def decode(self, code: pl.Expr) -> pl.Expr:

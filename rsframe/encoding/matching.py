@@ -3,6 +3,7 @@
 import polars as pl
 
 from rsframe.errors import ColumnError
+from rsframe.io import dtypes
 
 # Beyond any 64-bit integer, and within Int128.
 _HUGE = 1e30
@@ -41,20 +42,24 @@ def require_match(name: str, found: pl.DataType, wanted: pl.DataType) -> None:
 
 
 def common_dtype(name: str, first: pl.DataType, second: pl.DataType) -> pl.DataType:
-    """The dtype in which two columns of one kind can be put together."""
-    require_match(name, second, first)
-    if first != second and is_text(first) and is_text(second):
-        return pl.String()
-    frames = [pl.DataFrame(schema={"": dtype}) for dtype in (first, second)]
-    return pl.concat(frames, how="vertical_relaxed").dtypes[0]
+    """The dtype in which two columns can be put together."""
+    common = dtypes.common_dtype([first, second])
+    if common is None:
+        raise ColumnError(
+            f"Column {name!r} holds {kind_of(first)} ({first.base_type()}) on one side and "
+            f"{kind_of(second)} ({second.base_type()}) on the other. Cast one of them."
+        )
+    return common
 
 
 def equal_in(values: pl.Expr, found: pl.DataType, wanted: pl.DataType) -> pl.Expr:
     """Each value in the wanted dtype, or null if that dtype has no equal value."""
     if found == wanted:
         return values
+    if wanted.is_float():
+        return dtypes.converted(values, found, wanted)
     converted = values.cast(wanted, strict=False)
-    if found == pl.Null or wanted.is_float() or (found.is_integer() and wanted.is_integer()):
+    if found == pl.Null or (found.is_integer() and wanted.is_integer()):
         return converted
     return pl.when(converted.cast(found, strict=False) == values).then(converted)
 
@@ -69,6 +74,9 @@ def comparable(values: pl.Expr, found: pl.DataType, cuts: pl.Series) -> tuple[pl
         return (values if found.is_integer() else values.floor()).cast(pl.Int128), cuts.cast(
             pl.Int128
         )
+    # In the narrower float, a cut at 0.7 is met by the value that prints as 0.7.
+    if found == pl.Float32 and cuts.dtype.is_float() and cuts.cast(found).is_unique().all():
+        return values, cuts.cast(found)
     if cuts.dtype.is_decimal():
         return values.cast(pl.Float64), cuts.cast(pl.Float64)
     return values.cast(cuts.dtype), cuts

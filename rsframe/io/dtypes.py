@@ -24,7 +24,10 @@ def common_dtype(dtypes: Collection[pl.DataType]) -> pl.DataType | None:
         return None
     if kinds == {"text"}:
         return pl.String()
-    empties = [pl.LazyFrame(schema={"column": dtype}) for dtype in distinct]
+    # Instants are equal or not whatever zone they are shown in, so the first zone serves for all.
+    zones = [getattr(dtype, "time_zone", None) for dtype in distinct]
+    same_zone = [pl.Datetime("us", zones[0])] if all(zones) else distinct
+    empties = [pl.LazyFrame(schema={"column": dtype}) for dtype in same_zone]
     try:
         common = pl.concat(empties, how="vertical_relaxed").collect_schema()["column"]
     except pl.exceptions.PolarsError:
@@ -41,6 +44,11 @@ def converted(column: pl.Expr, held: pl.DataType, wanted: pl.DataType) -> pl.Exp
     """A column in the common dtype, which is text where the files differ in kind."""
     if held == wanted:
         return column
+    if held == pl.Float32 and wanted == pl.Float64:
+        # By way of its digits, so that 0.1 stays 0.1 and does not become 0.10000000149.
+        return column.cast(pl.String).cast(wanted)
+    if held.is_float() and not wanted.is_float():
+        column = column.fill_nan(None)
     if wanted == pl.String and held.is_nested():
         as_json = pl.struct(value=column).struct.json_encode()
         bare = as_json.str.strip_prefix('{"value":').str.strip_suffix("}")

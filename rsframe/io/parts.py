@@ -19,6 +19,7 @@ from rsframe.io.faults import reading_file
 from rsframe.io.listing import Format, Listed, is_url, without_query
 from rsframe.io.partitions import Partition, parsed, partition_of, table_root
 from rsframe.io.text import TextOptions, scan_text, text_columns
+from rsframe.measures.columns import column, nan_as_null
 
 Schema = dict[str, pl.DataType]
 Storage = dict[str, Any] | None
@@ -213,7 +214,8 @@ def common_schema(runs: Sequence[Run], columns: Sequence[str], needed: Mapping[s
 
 def _has_values(run: Run, name: str) -> bool:
     with reading_file(run.parts[0].path):
-        return not run.frame.select(cs.by_name(name)).drop_nulls().head(1).collect().is_empty()
+        values = nan_as_null(column(name), run.schema[name])
+        return not run.frame.select(values).drop_nulls().head(1).collect().is_empty()
 
 
 def _conflict(name: str, runs: Sequence[Run]) -> ColumnError:

@@ -256,7 +256,10 @@ def test_tables_that_differ_say_how():
         (rs.granulate(frame.rename({"y": "z"}), "z"), "'y' and 'z'"),
         (rs.granulate(frame, "y", missing="drop"), "missing='drop'"),
         (rs.granulate(frame, "y", discretize={"a": [1.6]}), "cuts differ for 'a'"),
-        (rs.granulate(frame.cast({"b": pl.String}), "y", discretize=table.bins), "'b' holds text"),
+        (
+            rs.granulate(frame.cast({"b": pl.String}), "y", discretize=table.bins),
+            "'b' holds numbers.*and text",
+        ),
     ):
         with pytest.raises(rs.DataError, match=difference):
             table + other

@@ -363,3 +363,22 @@ def test_a_lazy_frames_input_is_never_the_target(model, customers, tmp_path):
 def test_a_misspelt_option_for_scoring_is_named(model, customers):
     with pytest.raises(rs.OptionError, match="'treshold'"):
         model.score(customers, treshold=0.9)
+
+
+@pytest.mark.parametrize("options", [{"nominal": "x"}, {"discretize": {"x": [0.2, 0.3, 0.7]}}])
+def test_narrow_floats_match_the_values_that_they_spell(options):
+    frame = pl.DataFrame({"x": [0.1, 0.2, 0.3, 0.7] * 9, "y": list("abab") * 9})
+    scored = rs.fit(frame, "y", **options).score(frame.cast({"x": pl.Float32}))
+    assert scored["prediction"].to_list() == frame["y"].to_list()
+
+
+def test_a_column_of_nan_matches_text_in_files_too(tmp_path):
+    frame = pl.DataFrame({"x": ["a", None] * 5, "y": ["p", "q"] * 5})
+    frame.write_parquet(tmp_path / "full.parquet")
+    frame.with_columns(x=math.nan).write_parquet(tmp_path / "blank.parquet")
+    for scorer in (rs.fit(frame, "y", missing="value"), rs.granulate(frame, "y").algorithm()):
+        assert set(scorer.score(tmp_path / "blank.parquet").collect()["prediction"]) == {"q"}
+    assert rs.granulate(tmp_path, "y").granules().select("x", "size").rows() == [
+        ("a", 5),
+        (None, 15),
+    ]

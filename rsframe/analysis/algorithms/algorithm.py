@@ -27,11 +27,12 @@ from rsframe.display.text import counted, remainder
 from rsframe.encoding import plain
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.decision import Decision
+from rsframe.encoding.inputs import inputs_of
 from rsframe.errors import ColumnError, OptionError, listing
 from rsframe.io.atomic import PathLike
 from rsframe.io.saved import write_saved
 from rsframe.io.source import ReadOptions, SourceLike, open_source
-from rsframe.measures.columns import free_name
+from rsframe.measures.columns import column, free_name
 from rsframe.measures.rules import BASIC_MEASURES, RuleCounts
 
 _MOST_SHOWN = 40
@@ -142,7 +143,7 @@ class DecisionAlgorithm(Displayed):
 
     def vote(self, *, otherwise: object = None) -> pl.Expr:
         """The columns that `score` adds, as a struct expression."""
-        return self._ballot(otherwise).expression(self.attributes)
+        return self._ballot(otherwise).expression([*map(column, self.attributes)])
 
     @overload
     def score(
@@ -187,15 +188,15 @@ class DecisionAlgorithm(Displayed):
             Goes before the new columns' names.
         """
         opened = open_source(source, **read)
-        frame = opened.frame({opened.find(each.name): each.dtype for each in self._attributes})
+        inputs = inputs_of(self._attributes, opened)
         names = [prefix + name for name in ("prediction", "certainty", "rules")]
         if clashes := [name for name in names if name in opened.columns]:
             raise ColumnError(
                 f"The data already has {listing(clashes)}. Give the new columns a prefix=."
             )
-        vote = self._ballot(otherwise).expression([opened.find(name) for name in self.attributes])
+        vote = self._ballot(otherwise).expression([values for values, _ in inputs.columns])
         temporary = free_name("vote", [*opened.columns, *names])
-        scored = frame.with_columns(vote.struct.rename_fields(names).alias(temporary))
+        scored = inputs.frame.with_columns(vote.struct.rename_fields(names).alias(temporary))
         scored = scored.unnest(temporary)
         return scored.collect() if isinstance(opened.data, pl.DataFrame) else scored
 

@@ -10,7 +10,7 @@ from rsframe.analysis.algorithms.conditions import matching
 from rsframe.analysis.algorithms.induction import Rule
 from rsframe.analysis.reducts.partition import Floats, Ints
 from rsframe.encoding.attribute import Attribute
-from rsframe.measures.columns import Typed, column, is_missing, with_dtypes
+from rsframe.measures.columns import Typed, is_missing, with_dtypes
 
 _BLOCK_VOTES = 1 << 21
 
@@ -26,14 +26,14 @@ class Ballot:
     classes: pl.Series
     otherwise: int | None
 
-    def expression(self, names: Sequence[str]) -> pl.Expr:
-        """A struct of prediction, certainty and rules, from the attributes under these names."""
+    def expression(self, inputs: Sequence[pl.Expr]) -> pl.Expr:
+        """A struct of prediction, certainty and rules, from a column for each attribute."""
         outcome = {
             "prediction": self.classes.dtype,
             "certainty": pl.Float64(),
             "rules": pl.List(pl.UInt32),
         }
-        if not names:
+        if not inputs:
             return pl.map_batches([pl.int_range(pl.len())], self._count, pl.Struct(outcome)).alias(
                 "vote"
             )
@@ -43,7 +43,7 @@ class Ballot:
             codes = [_code(attribute, *values) for attribute, values in pairs]
             return pl.map_batches(codes, self._count, pl.Struct(outcome), is_elementwise=True)
 
-        return with_dtypes([column(name) for name in names], vote).alias("vote")
+        return with_dtypes(inputs, vote).alias("vote")
 
     def _count(self, columns: Sequence[pl.Series]) -> pl.Series:
         codes, length = [each.to_numpy() for each in columns], len(columns[0])

@@ -5,7 +5,6 @@ from typing import Any, Unpack
 
 import polars as pl
 
-from rsframe.bayes import scoring
 from rsframe.bayes.evaluation.coding import numbered
 from rsframe.bayes.evaluation.result import REPEAT, Evaluation
 from rsframe.bayes.evaluation.trial import Trial, Verdicts
@@ -16,6 +15,7 @@ from rsframe.counting.universe import CLASS, Columns, open_universe
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.cells import gathered
 from rsframe.encoding.decision import Decision, sort_keys
+from rsframe.encoding.inputs import inputs_of, needs_of
 from rsframe.encoding.matching import common_dtype, kind_of
 from rsframe.errors import ColumnError, DataError, OptionError, listing
 from rsframe.io.source import ReadOptions, SourceLike, open_source
@@ -55,7 +55,7 @@ def evaluate(
         raise OptionError(f"evaluate takes a model from fit or load, not a {type(model).__name__}.")
     learned, opened = model.learned, open_source(source, **read)
     verdicts = Verdicts.of(thresholds, target_class, learned.decision)
-    needs = dict(scoring.needs_of(learned, opened))
+    needs = dict(needs_of(learned.attributes, opened))
     decision = model.decision if decision is None else decision
     names = [decision] if isinstance(decision, str) else decision
     hints = {}
@@ -70,7 +70,7 @@ def evaluate(
     if verdicts is not None and verdicts.target is not None:
         verdicts = replace(verdicts, target=known[verdicts.target])
 
-    typed = scoring.blank_as_null(learned, opened, list(universe.conditions.values()))
+    typed = inputs_of(learned.attributes, universe.source).columns
     label = survey.decision.attribute.code(*universe.decision)
     rows = universe.select(
         *(values.alias(str(at)) for at, (values, _) in enumerate(typed)),
