@@ -3,7 +3,7 @@
 import os
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from numbers import Real
 from pathlib import Path
@@ -26,10 +26,9 @@ _ENGINE_SHARE = 0.4
 _COUNTS_SHARE = 0.05
 _COUNTS_WITHOUT_LIMIT = 2**29
 
-# Polars has no stable way to set this, and reads it for the whole process.
-_BUDGET = "POLARS_OOC_MEMORY_BUDGET_MB"
-_budgets: list[str] = []
-_budget_before: list[str | None] = []
+# Polars' settings hold for the whole process, so the limits in force are tracked for it too.
+_limits: list[int] = []
+_users_settings: dict[str, str | None] = {}
 _lock = threading.Lock()
 
 
@@ -84,30 +83,42 @@ def bounded(limit: int | None) -> Iterator[None]:
     if limit is None:
         yield
         return
-    budget = str(max(int((limit - _OVERHEAD) * _ENGINE_SHARE / 2**20), 1))
     with _lock:
-        if not _budgets:
-            _budget_before.append(os.environ.get(_BUDGET))
-        _budgets.append(budget)
-        _set_budget(min(_budgets, key=int))
+        if not _limits:
+            _users_settings.update({name: os.environ.get(name) for name in _settings(limit)})
+        _limits.append(limit)
+        _apply(_settings(min(_limits)))
     try:
         yield
     finally:
         with _lock:
-            _budgets.remove(budget)
-            _set_budget(min(_budgets, key=int) if _budgets else _budget_before.pop())
+            _limits.remove(limit)
+            _apply(_settings(min(_limits)) if _limits else _users_settings)
 
 
-def _set_budget(megabytes: str | None) -> None:
-    if megabytes is None:
-        del os.environ[_BUDGET]
-    else:
-        os.environ[_BUDGET] = megabytes
+def _settings(limit: int) -> dict[str, int]:
+    """Polars has no stable way to bound memory, and documents none of these."""
+    budget = max(int((limit - _OVERHEAD) * _ENGINE_SHARE), 2**24)
+    return {
+        "POLARS_OOC_MEMORY_BUDGET_MB": budget // 2**20,
+        # Row groups being read and buckets being sorted cannot spill, so they are kept small.
+        "POLARS_ROW_GROUP_PREFETCH_SIZE": min(max(budget // 2**26, 2), 128),
+        "POLARS_SORT_PARTITION_THRESHOLD_BYTES": min(budget // 2, 2**28),
+        "POLARS_SORT_TARGET_BUCKET_BYTES": min(budget // 5, 2**26),
+    }
+
+
+def _apply(settings: Mapping[str, object]) -> None:
+    for name, value in settings.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = str(value)
     pl.Config.reload_env_vars()
 
 
 def _machine_memory() -> int:
-    import psutil  # type: ignore[import-untyped, unused-ignore]
+    import psutil
 
     total = int(psutil.virtual_memory().total)
     # A container's share. The file is absent outside one, and reads "max" if there is no bound.
