@@ -13,6 +13,7 @@ from distributed import Client, LocalCluster, WorkerPlugin
 from polars.testing import assert_frame_equal
 
 import rsframe as rs
+from rsframe.cli import main
 from rsframe.counting import cluster as clusters
 from rsframe.counting.cluster import Cluster, connected
 
@@ -224,3 +225,13 @@ def test_an_address_with_no_scheduler_is_a_clear_error():
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
         with pytest.raises(rs.OptionError, match="Cannot reach"), connected(address):
             pass
+
+
+def test_the_commands_take_a_scheduler(client, frame, files, tmp_path):
+    saved, scored = tmp_path / "model", tmp_path / "scored"
+    cluster = ["--scheduler", client.scheduler.address]
+    fit = ["fit", str(files), "--decision", "y", "--by", *BY, "--memory-limit", "1GB"]
+    assert main([*fit, "-o", str(saved), *cluster]) == 0
+    assert main(["score", str(saved), str(files), "-o", str(scored), *cluster]) == 0
+    expected = rs.fit(frame, "y", BY).score(frame)
+    assert_frame_equal(rs.scan(scored).collect(), expected, abs_tol=1e-12)
