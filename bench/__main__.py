@@ -8,6 +8,7 @@ from bench.race import HEADER, run
 JOBS = {
     "classifier": ("fit", "score", "score_parquet", "fit_parquet", "granular"),
     "analysis": ("rules", "expressions", "reducts", "summaries"),
+    "scale": ("memory_limit", "cluster"),
     "shapes": ("shapes", "many_files", "many_rows", "ways_in", "start_up", "growth"),
 }
 

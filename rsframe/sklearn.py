@@ -13,11 +13,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rsframe.analysis.table import granulate
+from rsframe.analysis.granulation import granulate
 from rsframe.bayes.fitting import fit
 from rsframe.bayes.options import Prior
 from rsframe.binning.choice import Discretize, discretize
-from rsframe.counting.universe import Columns
+from rsframe.counting.arguments import Columns
 from rsframe.errors import import_extra
 from rsframe.io.source import scan
 from rsframe.measures.columns import column, free_name
@@ -43,13 +43,21 @@ class _OnFrames(base.BaseEstimator):  # type: ignore[misc]
         """The features, under the names that they had in `fit`."""
         if not reset:
             validation.check_is_fitted(self)
+        X = X.collect() if isinstance(X, pl.LazyFrame) else X
         if is_frame := hasattr(X, "columns"):
             validation.validate_data(self, X, reset=reset, skip_check_array=True)
         else:
             # NumPy would turn the numbers in a list that also holds strings into text.
             X = np.array(X, object) if isinstance(X, list | tuple) else X
             X = validation.validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
-        columns = scan(X).collect() if is_frame else map(_series, X.T)
+        if is_frame:
+            columns = scan(X).collect().get_columns()
+        else:
+            # A batch of a mixed column may hold only its numbers, and must still be read as text.
+            texts = [False] * X.shape[1] if reset or X.dtype != object else self._is_text
+            columns = list(map(_series, X.T, texts))
+        if reset:
+            self._is_text: list[bool] = [values.dtype == pl.String for values in columns]
         names = getattr(self, "feature_names_in_", [f"x{at}" for at in range(X.shape[1])])
         return pl.DataFrame(dict(zip(names, columns, strict=True)))
 
@@ -235,7 +243,9 @@ class ReductSelector(feature_selection.SelectorMixin, _OnFrames):  # type: ignor
             return super().transform(X)
         kept = self.get_support(indices=True)
         validation.validate_data(self, X, reset=False, skip_check_array=True)
-        return X.iloc[:, kept] if hasattr(X, "iloc") else X[:, kept]
+        if hasattr(X, "iloc"):
+            return X.iloc[:, kept]
+        return X[:, kept] if isinstance(X, pl.DataFrame) else X.select(kept.tolist())
 
     def _get_support_mask(self) -> NDArray[np.bool_]:
         validation.check_is_fitted(self)
@@ -250,16 +260,16 @@ def _labels(y: Any) -> NDArray[Any]:
     return np.asarray(labels)
 
 
-def _series(values: NDArray[Any]) -> pl.Series:
+def _series(values: NDArray[Any], as_text: bool = False) -> pl.Series:
     """One column of an array. Mixed objects are floats if all are numbers, or else text."""
     if values.dtype != object:
         return pl.Series(values)
     # NaN differs from itself, and pandas' NA will not say whether it does.
     items = [value if (value == value) is True else None for value in map(_plain, values)]
     kinds = {type(item) for item in items if item is not None}
-    if all(issubclass(kind, Real) for kind in kinds) and len(kinds) > 1:
+    if not as_text and all(issubclass(kind, Real) for kind in kinds) and len(kinds) > 1:
         return pl.Series(items, dtype=pl.Float64, strict=False)
-    if len(kinds) < 2 and (typed := pl.Series(items)).dtype != pl.Object:
+    if not as_text and len(kinds) < 2 and (typed := pl.Series(items)).dtype != pl.Object:
         return typed
     return pl.Series([None if item is None else str(item) for item in items])
 

@@ -88,3 +88,8 @@ def test_a_grid_search_over_a_pipeline(form):
     grid = {"roughnbclassifier__method": ["naive", "granular"]}
     search = GridSearchCV(pipeline, grid, cv=2, error_score="raise").fit(FORMS[form], Y)
     assert search.best_score_ > 0.7
+
+
+def test_a_batch_with_only_the_numbers_of_a_mixed_column_is_still_text():
+    mixed = np.array([[1], ["a"], [2], ["a"]] * 10, object)
+    assert RoughNBClassifier().fit(mixed, [0, 1] * 20).predict(mixed[:1]).tolist() == [0]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -71,13 +70,12 @@ class FlowGraph(Displayed):
         return [f"Flow graph of {size}", strongest.drop("source", "target")]
 
 
-def flow_graph(counts: Counts, layers: Sequence[str] | None = None) -> FlowGraph:
-    """From granules to classes, or through one layer for each of the named attributes."""
-    if layers is None:
+def flow_graph(counts: Counts, *, layered: bool = False) -> FlowGraph:
+    """From granules to classes, or through one layer for each attribute."""
+    if not layered:
         identities = [[*map(pl.col, counts.keys)] or [pl.lit(0)]]
         contents, values = [counts.names], [counts.conditions()]
     else:
-        counts = counts.select([name for name in layers if name not in counts.decision.names])
         identities = [[digit] for digit in counts.packing.unpack()]
         contents, values = [[name] for name in counts.names], [[v] for v in counts.conditions()]
     identities.append([pl.col(CLASS)])

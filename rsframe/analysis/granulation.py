@@ -9,10 +9,11 @@ import polars as pl
 
 from rsframe.analysis.table import DecisionTable
 from rsframe.binning.choice import Discretize, choose_binning
+from rsframe.counting.arguments import Columns
 from rsframe.counting.counts import count_now
 from rsframe.counting.memory import MemoryLimit, limit_in_bytes
 from rsframe.counting.survey import take_survey
-from rsframe.counting.universe import Columns, open_universe
+from rsframe.counting.universe import open_universe
 from rsframe.io.source import ReadOptions, SourceLike, open_source
 
 if TYPE_CHECKING:

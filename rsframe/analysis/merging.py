@@ -1,22 +1,27 @@
 """Counts brought together by value: from two tables, or from a saved file."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
+import polars.selectors as cs
 
 from rsframe.binning.bins import Bins
+from rsframe.counting.arguments import inputs_read, is_computed
 from rsframe.counting.counts import Counts, count_now
 from rsframe.counting.survey import take_survey
 from rsframe.counting.universe import COUNT, Universe, universe_of
-from rsframe.encoding.matching import common_dtype, is_text
+from rsframe.encoding.matching import common_dtype, kind_of
 from rsframe.encoding.plain import attribute_from_json, attribute_to_json
-from rsframe.errors import DataError, listing
-from rsframe.measures.columns import column
+from rsframe.errors import DataError, OptionError, ReadError, listing
+from rsframe.io.dtypes import converted
+from rsframe.measures.columns import column, named
 
 
 def merged(first: Counts, second: Counts, missing: tuple[str, str]) -> Counts:
     """The counts of both sets of rows, in the first's order of columns."""
-    cuts = [Bins.among(counts.attributes).cuts for counts in (first, second)]
+    cuts = [Bins.among(counts.attributes).labels for counts in (first, second)]
     if unequal := sorted(set(first.names) ^ set(second.names)):
         raise _differ(f"only one has the attribute {listing(unequal)}")
     if first.decision.names != second.decision.names:
@@ -28,20 +33,31 @@ def merged(first: Counts, second: Counts, missing: tuple[str, str]) -> Counts:
         raise _differ(
             f"their cuts differ for {listing(unequal)}. Count the new rows with discretize=old.bins"
         )
-    frames = first.rows(), second.rows()
-    schemas = [frame.collect_schema() for frame in frames]
-    dtypes = {
-        name: common_dtype(name, dtype, schemas[1][name]) for name, dtype in schemas[0].items()
-    }
-    for counts in (first, second):
-        _require_lossless(counts, dtypes)
-    rows = pl.concat(
-        frame.select(column(name).cast(dtype) for name, dtype in dtypes.items()) for frame in frames
-    )
+    dtypes = _common_dtypes([first, second])
+    rows = pl.concat(_rows_as(counts, dtypes) for counts in (first, second))
     bins = Bins.among(first.attributes).attributes
     limit = min(filter(None, (first.memory_limit, second.memory_limit)), default=None)
     names = first.decision.names, first.names, first.free_name(COUNT)
-    return recounted(universe_of(rows, *names, bins, limit))
+    try:
+        return recounted(universe_of(rows, *names, bins, limit), first.decision.computed)
+    except ReadError as error:
+        raise _differ(f"a value would be rounded. {error}".rstrip(".")) from error
+
+
+def regrouped(counts: Counts, by: dict[str, pl.Expr]) -> Counts:
+    """The same rows, with expressions of the attributes among their conditions."""
+    old = counts.universe()
+    computed = {name: expr for name, expr in by.items() if is_computed(name, expr)}
+    if binned := old.bins.keys() & inputs_read(old.source, computed.values()):
+        raise OptionError(
+            f"The table has only the bins of {listing(sorted(binned))}, not its values. Give the "
+            "expression to granulate instead."
+        )
+    texts = [a.name for a in counts.attributes if a.values is not None and a.name not in old.bins]
+    rows = counts.rows().cast({cs.by_name(texts) & cs.enum(): pl.String})
+    bins = [old.bins[name] for name in by if name in old.bins and name not in computed]
+    names = counts.decision.names, named(by), counts.free_name(COUNT)
+    return recounted(universe_of(rows, *names, bins, counts.memory_limit), counts.decision.computed)
 
 
 def saved_header(counts: Counts) -> dict[str, Any]:
@@ -49,6 +65,7 @@ def saved_header(counts: Counts) -> dict[str, Any]:
     return {
         "attributes": counts.names,
         "decision": list(counts.decision.names),
+        "computed": counts.decision.computed,
         "count": counts.free_name(COUNT),
         "bins": [attribute_to_json(each) for each in Bins.among(counts.attributes).attributes],
     }
@@ -58,30 +75,33 @@ def counts_from_saved(rows: pl.LazyFrame, header: dict[str, Any], limit: int | N
     """The counts that `saved_header` describes."""
     bins = map(attribute_from_json, header["bins"])
     names = header["decision"], header["attributes"], header["count"]
-    return recounted(universe_of(rows, *names, bins, limit))
+    return recounted(universe_of(rows, *names, bins, limit), header["computed"])
 
 
-def recounted(universe: Universe) -> Counts:
+def recounted(universe: Universe, computed_decision: bool) -> Counts:
     """The counts of weighted rows, with the values and classes that they have."""
-    survey = take_survey(universe)
+    survey = take_survey(replace(universe, computed_decision=computed_decision))
     return count_now(survey.universe, list(survey.attributes.values()), survey.decision)
 
 
-def _require_lossless(counts: Counts, dtypes: dict[str, pl.DataType]) -> None:
-    """Refuse a change of dtype that would round values, and so might merge two granules."""
+def _common_dtypes(tables: Sequence[Counts]) -> dict[str, pl.DataType]:
+    """A dtype for each column of `rows()`. A column with no values matches any other."""
+    schemas = [counts.rows().collect_schema() for counts in tables]
+    dtypes = {}
+    for name in schemas[0]:
+        found = [schema[name] for schema in schemas]
+        if kind_of(found[0]) != kind_of(found[1]):
+            for at, counts in enumerate(tables):
+                if counts.run(counts.rows().select(column(name)).drop_nulls().head(1)).is_empty():
+                    found[at] = pl.Null()
+        dtypes[name] = common_dtype(name, *found)
+    return dtypes
+
+
+def _rows_as(counts: Counts, dtypes: dict[str, pl.DataType]) -> pl.LazyFrame:
     rows = counts.rows()
-    for name, dtype in rows.collect_schema().items():
-        # Weights may become floats: they are added, and tell no granules apart.
-        if dtype in (dtypes[name], pl.Null) or is_text(dtype) or name == counts.free_name(COUNT):
-            continue
-        values = column(name)
-        back = values.cast(dtypes[name], strict=False).cast(dtype, strict=False)
-        lost = counts.run(rows.select(values).filter(back.ne_missing(values)).head(1))
-        if lost.height:
-            raise _differ(
-                f"{name!r} would become {dtypes[name]}, which cannot hold its value {lost.item()}. "
-                "Give the column one dtype in both sources"
-            )
+    held = rows.collect_schema()
+    return rows.select(converted(column(name), held[name], dtypes[name]) for name in dtypes)
 
 
 def _differ(difference: str) -> DataError:

@@ -5,9 +5,10 @@ from dataclasses import replace
 import polars as pl
 
 from rsframe.binning.choice import Discretize, choose_binning
+from rsframe.counting.arguments import Columns
 from rsframe.counting.counts import Counts, count
 from rsframe.counting.survey import known_attribute
-from rsframe.counting.universe import Columns, open_universe
+from rsframe.counting.universe import open_universe
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.decision import Decision
 from rsframe.errors import OptionError
@@ -32,8 +33,9 @@ def planned_counts(
             "A lazy plan cannot learn cuts. Fit them with rs.discretize and pass the bins, or use "
             "rs.granulate."
         )
-    if universe.weight is not None:
-        universe = replace(universe, weight=guarded_weight(universe.weight))
+    if universe.weight is not None and universe.belongs is not None:
+        weights = pl.when(universe.belongs).then(universe.weight).otherwise(0)
+        universe = replace(universe, weight=guarded_weight(weights))
     attributes = {name: known_attribute(universe, name) for name in universe.conditions}
     names = universe.decision_names
     classes = Decision(names, universe.decision[1], Attribute(names[0]))

@@ -1,7 +1,10 @@
-"""The searches on a table of counts, in the data's own terms."""
+"""The searches that are methods of `DecisionTable`, in the data's own terms."""
+
+from __future__ import annotations
 
 import math
 from numbers import Integral, Real
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -20,8 +23,11 @@ from rsframe.counting.counts import Counts
 from rsframe.errors import DataError, OptionError, require_choice
 from rsframe.measures.thresholds import ThresholdsLike, as_thresholds
 
+if TYPE_CHECKING:
+    from rsframe.analysis.table import DecisionTable
 
-def significance(counts: Counts) -> pl.DataFrame:
+
+def significance(table: DecisionTable) -> pl.DataFrame:
     """How far γ falls without each attribute: γ(B) − γ(B without a).
 
     It is 0 for any attribute that the others can replace, which on wide tables is all of them.
@@ -39,11 +45,11 @@ def significance(counts: Counts) -> pl.DataFrame:
     >>> rs.granulate(frame, "y").significance().rows()
     [('a', 0.75), ('b', 0.5)]
     """
-    falls = indispensable.significance(Criterion.of(_arrays(counts), "dependency"))
-    return pl.DataFrame([_names(counts.names), pl.Series("significance", falls, pl.Float64)])
+    falls = indispensable.significance(Criterion.of(_arrays(table.counts), "dependency"))
+    return pl.DataFrame([_names(table.counts.names), pl.Series("significance", falls, pl.Float64)])
 
 
-def importance(counts: Counts) -> pl.DataFrame:
+def importance(table: DecisionTable) -> pl.DataFrame:
     """Attributes ranked by how much they help to predict held-out rows.
 
     A gain is the share of the leave-one-out log loss of the class frequencies that the attribute
@@ -64,9 +70,9 @@ def importance(counts: Counts) -> pl.DataFrame:
     >>> ranked.select("attribute", pl.col("importance").round(2)).rows()
     [('a', 0.99), ('id', 0.0)]
     """
-    alone, added, chosen = held_out_gains(_arrays(counts))
+    alone, added, chosen = held_out_gains(_arrays(table.counts))
     columns = {
-        "attribute": _names(counts.names),
+        "attribute": _names(table.counts.names),
         "importance": np.maximum(alone, added),
         "alone": np.array(alone),
         "added": np.array(added),
@@ -77,7 +83,7 @@ def importance(counts: Counts) -> pl.DataFrame:
     )
 
 
-def core(counts: Counts, criterion: str = "entropy") -> list[str]:
+def core(table: DecisionTable, criterion: str = "entropy") -> list[str]:
     """The attributes that every reduct holds, in the order of the attributes.
 
     Parameters
@@ -93,12 +99,12 @@ def core(counts: Counts, criterion: str = "entropy") -> list[str]:
     ['a']
     """
     require_choice("criterion", criterion, CRITERIA)
-    names = counts.names
-    return [names[at] for at in indispensable.core(Criterion.of(_arrays(counts), criterion))]
+    names = table.counts.names
+    return [names[at] for at in indispensable.core(Criterion.of(_arrays(table.counts), criterion))]
 
 
 def reduct(
-    counts: Counts,
+    table: DecisionTable,
     criterion: str = "entropy",
     tolerance: float = 0.0,
     stop: str = "exact",
@@ -148,7 +154,7 @@ def reduct(
     if criterion == "entropy" and not regions.exact:
         raise OptionError('thresholds shape γ, not entropy. Add criterion="dependency".')
 
-    arrays, names = _arrays(counts), counts.names
+    arrays, names = _arrays(table.counts), table.counts.names
     kept, most = Criterion.of(arrays, criterion, regions), max_attributes or len(names)
     if stop == "exact":
         search = preserving_search(kept, tolerance, most)
@@ -166,7 +172,7 @@ def reduct(
     )
 
 
-def reducts(counts: Counts, criterion: str = "entropy") -> list[list[str]]:
+def reducts(table: DecisionTable, criterion: str = "entropy") -> list[list[str]]:
     """Every reduct, shortest first, each in the order of the attributes.
 
     Parameters
@@ -188,13 +194,13 @@ def reducts(counts: Counts, criterion: str = "entropy") -> list[list[str]]:
     [['a', 'b'], ['a', 'c']]
     """
     require_choice("criterion", criterion, CRITERIA)
-    names = counts.names
-    found = all_reducts(Criterion.of(_arrays(counts), criterion))
+    names = table.counts.names
+    found = all_reducts(Criterion.of(_arrays(table.counts), criterion))
     return [[names[at] for at in attributes] for attributes in found]
 
 
 def algorithm(
-    counts: Counts,
+    table: DecisionTable,
     target: object = None,
     *,
     min_certainty: float | None = None,
@@ -238,9 +244,9 @@ def algorithm(
     _require_number("min_lift", min_lift)
     _require_number("min_support", min_support)
     _require_count("max_conditions", max_conditions)
-    label = None if target is None else counts.decision.position(target)
+    label = None if target is None else table.counts.decision.position(target)
     limits = Limits(min_certainty, min_lift, min_support, max_conditions)
-    exact, counts = limits == Limits(), counts.listed()
+    exact, counts = limits == Limits(), table.counts.listed()
     arrays = _arrays(counts)
     rules = exact_rules(arrays, label) if exact else approximate_rules(arrays, label, limits)
     return DecisionAlgorithm.of(counts, arrays, rules, exact=exact)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Literal, Unpack, overload
@@ -10,17 +9,16 @@ from typing import Any, Literal, Unpack, overload
 import polars as pl
 
 from rsframe.analysis import approximations, rules, searches
-from rsframe.analysis.algorithms.algorithm import DecisionAlgorithm
 from rsframe.analysis.flow import FlowGraph, flow_graph
-from rsframe.analysis.merging import counts_from_saved, merged, recounted, saved_header
-from rsframe.analysis.reducts.result import Reduct
+from rsframe.analysis.merging import counts_from_saved, merged, recounted, regrouped, saved_header
 from rsframe.analysis.rules import RuleOptions
 from rsframe.binning.bins import Bins
+from rsframe.counting.arguments import Columns, is_computed, resolve
 from rsframe.counting.counts import Counts
 from rsframe.counting.memory import MemoryLimit, bounded, limit_in_bytes
 from rsframe.counting.sample import checked_seed
 from rsframe.counting.scratch import batches_of
-from rsframe.counting.universe import COUNT, Columns, resolve
+from rsframe.counting.universe import COUNT
 from rsframe.display import plots
 from rsframe.display.document import Block, Displayed
 from rsframe.display.text import counted, number
@@ -128,73 +126,12 @@ class DecisionTable(Displayed):
         """γ: the share of rows whose conditions settle their class."""
         return approximations.dependency(self.counts, as_thresholds(thresholds))
 
-    def significance(self) -> pl.DataFrame:
-        """`attribute` and `significance`: how far γ falls without it."""
-        return searches.significance(self.counts)
-
-    def importance(self) -> pl.DataFrame:
-        """The attributes ranked by their gain on held-out rows."""
-        return searches.importance(self.counts)
-
-    def core(self, criterion: str = "entropy") -> list[str]:
-        """The attributes that every reduct holds."""
-        return searches.core(self.counts, criterion)
-
-    def reduct(
-        self,
-        criterion: str = "entropy",
-        tolerance: float = 0.0,
-        stop: str = "exact",
-        *,
-        max_attributes: int | None = None,
-        thresholds: ThresholdsLike = None,
-    ) -> Reduct:
-        """A minimal set of attributes that tells as much about the decision as all of them do.
-
-        Parameters
-        ----------
-        criterion
-            What to keep: the decision's conditional "entropy", or the "dependency" γ.
-        tolerance
-            The share of the criterion's gain that may be given up.
-        stop
-            "exact", or "held_out" to stop when no attribute helps on rows that were left out.
-        max_attributes
-            Stop at this many.
-        thresholds
-            For the dependency criterion.
-        """
-        return searches.reduct(
-            self.counts,
-            criterion,
-            tolerance,
-            stop,
-            max_attributes=max_attributes,
-            thresholds=thresholds,
-        )
-
-    def reducts(self, criterion: str = "entropy") -> list[list[str]]:
-        """Every reduct, the shortest first."""
-        return searches.reducts(self.counts, criterion)
-
-    def algorithm(
-        self,
-        target: Any = None,
-        *,
-        min_certainty: float | None = None,
-        min_lift: float | None = None,
-        min_support: float | None = None,
-        max_conditions: int | None = None,
-    ) -> DecisionAlgorithm:
-        """A short list of rules that says what the table says, or with limits, most of it."""
-        return searches.algorithm(
-            self.counts,
-            target,
-            min_certainty=min_certainty,
-            min_lift=min_lift,
-            min_support=min_support,
-            max_conditions=max_conditions,
-        )
+    significance = searches.significance
+    importance = searches.importance
+    core = searches.core
+    reduct = searches.reduct
+    reducts = searches.reducts
+    algorithm = searches.algorithm
 
     def plot(self, kind: str = "regions") -> plots.Figure:
         """A plotly figure of each class's "regions", or the "rules" by certainty and coverage."""
@@ -207,19 +144,22 @@ class DecisionTable(Displayed):
         """The graph from granules to classes, or with a layer for each attribute in `layers`."""
         if layers is None:
             self.counts.require_room("A flow graph of granules")
-        return flow_graph(self.counts, None if layers is None else self._named(layers, "layers"))
+            return flow_graph(self.counts)
+        return flow_graph(self.select(layers).counts, layered=True)
 
     def select(self, by: Columns) -> DecisionTable:
-        """The same rows, granulated on some of the attributes."""
-        names = [name for name in self._named(by, "by") if name not in self.decision]
-        return DecisionTable(self.counts.select(names).collected(), self.missing)
+        """The same rows, granulated on some of the attributes, or on expressions of them."""
+        chosen = self.resolve(by, "by")
+        if not any(is_computed(*each) for each in chosen.items()):
+            return DecisionTable(self.counts.select(list(chosen)).collected(), self.missing)
+        return DecisionTable(regrouped(self.counts, chosen), self.missing)
 
     def sample(self, rows: int, *, seed: int = 0) -> DecisionTable:
         """The table of about so many of the rows, drawn at random: for a search that must fit."""
         if not isinstance(rows, Integral) or rows < 1:
             raise OptionError(f"rows must be a whole number of at least 1, not {rows!r}.")
         drawn = self.counts.sample(rows, checked_seed(seed))
-        return DecisionTable(recounted(drawn.universe()), self.missing)
+        return DecisionTable(recounted(drawn.universe(), drawn.decision.computed), self.missing)
 
     def __add__(self, other: DecisionTable) -> DecisionTable:
         """The table of both sets of rows."""
@@ -240,9 +180,12 @@ class DecisionTable(Displayed):
     ) -> DecisionTable:
         return cls(counts_from_saved(rows, header, limit_in_bytes(memory_limit)), header["missing"])
 
-    def _named(self, columns: Columns, option: str) -> Sequence[str]:
+    def resolve(self, columns: Columns, option: str) -> dict[str, pl.Expr]:
+        """An argument's conditions by name. Selectors see the source's dtypes, not the codes'."""
         shape = self.counts.rows().drop(self.counts.free_name(COUNT)).collect_schema()
-        return list(resolve(open_source(pl.DataFrame(schema=shape)), columns, option))
+        shape.update({a.name: a.dtype for a in self.counts.attributes if a.values is not None})
+        found = resolve(open_source(pl.DataFrame(schema=shape)), columns, option)
+        return {name: expr for name, expr in found.items() if name not in self.decision}
 
     def _blocks(self) -> list[Block]:
         sizes = self.counts.frame.group_by(self.counts.keys).agg(pl.col(COUNT).sum())
@@ -264,12 +207,3 @@ class DecisionTable(Displayed):
             if alone > _MOSTLY_ALONE:
                 lines.append('So γ means little here. Try discretize="auto", or fewer attributes.')
         return ["\n".join(lines), self.approximations()]
-
-
-def __getattr__(name: str) -> Any:
-    # For the modules that still import `granulate` from here.
-    if name != "granulate":
-        raise AttributeError(name)
-    from rsframe.analysis.granulation import granulate
-
-    return granulate

@@ -16,7 +16,7 @@ from rsframe.bayes.learned import Learned
 from rsframe.bayes.options import ScoreOptions
 from rsframe.bayes.report import Report
 from rsframe.bayes.scorer import Scorer
-from rsframe.counting.universe import Columns
+from rsframe.counting.arguments import Columns
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.cells import gathered
 from rsframe.encoding.inputs import inputs_of, needs_of

@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from rsframe.binning.choice import SAMPLE_ROWS, Binning
+from rsframe.counting.arguments import Columns
 from rsframe.counting.sample import Sample, take_sample
 from rsframe.counting.survey import Survey, list_values, take_survey
-from rsframe.counting.universe import Columns, Universe, open_universe
+from rsframe.counting.universe import Universe, open_universe
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.matching import is_text
 from rsframe.io.source import Source
@@ -18,7 +19,10 @@ from rsframe.io.source import Source
 # In fewer rows than this, values may all differ by chance.
 _FEWEST_ROWS = 20
 _NEARLY_ALL = 0.95
-_NAMED_AS_KEY = re.compile(r"(?i:(^|[^a-z])(id|key|no|nr|num|number|code|index))$|[a-z](Id|ID)$")
+_NAMED_AS_ID = re.compile(r"(?i:(^|[^a-z])id)$|[a-z](Id|ID)$")
+_NAMED_AS_KEY = re.compile(
+    rf"{_NAMED_AS_ID.pattern}|(?i:(^|[^a-z])(key|no|nr|num|number|code|index))$"
+)
 
 IDENTIFIER = "an identifier, with a value of its own in nearly every row"
 
@@ -35,8 +39,12 @@ def unfit_dtypes(universe: Universe, names: Iterable[str]) -> dict[str, str]:
     """Those of the columns that their dtype alone rules out of a default `by`."""
     reasons = {}
     for name in names:
-        dtype = universe.conditions[name][1]
-        if dtype in (pl.Date, pl.Datetime):
+        is_binned = name in universe.bins
+        dtype = universe.bins[name].dtype if is_binned else universe.conditions[name][1]
+        # A table has lost a binned column's values, so only the name can show an identifier.
+        if is_binned and dtype.is_integer() and _NAMED_AS_ID.search(name):
+            reasons[name] = "an identifier, by its name"
+        elif dtype in (pl.Date, pl.Datetime):
             reasons[name] = "a date, whose future values would all fall in the last bin"
         elif dtype.is_nested():
             reasons[name] = "a column of lists or structs"
@@ -57,8 +65,8 @@ def possible_identifiers(survey: Survey, names: Iterable[str]) -> list[str]:
 def is_identifier(name: str, sample: Sample) -> bool:
     """Text that nearly never repeats, or integers that never do and look like a key.
 
-    Amounts such as income may never repeat either, so integers must also be named as a key, be
-    in order, or leave few gaps.
+    Amounts such as income may never repeat either, so integers must also be named as a key, or
+    leave few gaps.
     """
     column = sample.columns[name]
     values = column.drop_nulls()
@@ -68,7 +76,7 @@ def is_identifier(name: str, sample: Sample) -> bool:
     if is_text(values.dtype) or _NAMED_AS_KEY.search(name):
         return True
     span = int(values.max()) - int(values.min())  # type: ignore[arg-type]
-    return values.n_unique() == len(values) and (values.is_sorted() or span < 2 * sample.drawn_from)
+    return values.n_unique() == len(values) and span < 2 * sample.drawn_from
 
 
 def identifiers(names: Iterable[str], sample: Sample) -> dict[str, str]:

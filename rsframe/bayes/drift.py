@@ -146,7 +146,7 @@ def _counts(source: Source, watched: Sequence[Watched]) -> tuple[Shares, int]:
         with run.reading():
             flags = _flags(run.frame(), watched)
             sums.append(flags.select(pl.all().cast(pl.Int64).sum(), pl.len()).collect().row(0))
-    totals = np.sum(sums, axis=0, dtype=np.float64)
+    totals = np.array(sums, np.float64).sum(axis=0)
     return totals[:-1].reshape(-1, 2), int(totals[-1])
 
 

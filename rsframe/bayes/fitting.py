@@ -18,10 +18,11 @@ from rsframe.bayes.options import Prior, Settings
 from rsframe.bayes.priors import resolve_prior
 from rsframe.bayes.training import Training, open_training
 from rsframe.binning.choice import Discretize
+from rsframe.counting.arguments import Columns
 from rsframe.counting.cells import CellCounts, CodedRows, count_cells
 from rsframe.counting.memory import MemoryLimit
 from rsframe.counting.sample import Sample, draw_positions, take_sample
-from rsframe.counting.universe import CLASS, Columns, Universe
+from rsframe.counting.universe import CLASS, Universe
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.cells import Axes, shape
 from rsframe.encoding.decision import Decision

@@ -18,7 +18,8 @@ from rsframe.bayes.learned import Learned
 from rsframe.bayes.options import ScoreOptions
 from rsframe.bayes.scorer import Scorer
 from rsframe.binning.bins import Bins
-from rsframe.counting.universe import CLASS, Columns
+from rsframe.counting.arguments import Columns
+from rsframe.counting.universe import CLASS
 from rsframe.display import plots
 from rsframe.display.document import Block, Displayed
 from rsframe.display.phrases import value_text

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 import polars as pl
 
 from rsframe.binning.choice import Discretize
+from rsframe.counting.arguments import Columns
 from rsframe.counting.memory import MemoryLimit
-from rsframe.counting.universe import Columns
 from rsframe.errors import OptionError, require_choice
 from rsframe.io.source import ReadOptions
 from rsframe.measures.thresholds import ThresholdsLike

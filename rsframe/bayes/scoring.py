@@ -13,7 +13,7 @@ from rsframe.bayes.explanation import reasons
 from rsframe.bayes.learned import Learned
 from rsframe.bayes.options import ScoreOptions
 from rsframe.bayes.scorer import Posterior, Scorer, Stages
-from rsframe.counting.universe import Columns, resolve
+from rsframe.counting.arguments import Columns, resolve
 from rsframe.encoding.cells import LookUp, gathered, listed
 from rsframe.encoding.inputs import inputs_of
 from rsframe.errors import ColumnError, OptionError, listing, require_choice

@@ -14,13 +14,14 @@ from rsframe.bayes.columns import possible_identifiers, unfit_dtypes
 from rsframe.bayes.options import Settings
 from rsframe.binning.choice import SAMPLE_ROWS, Binning, Discretize, choose_binning
 from rsframe.binning.cuts import Method
+from rsframe.counting.arguments import Columns, is_computed, resolve
 from rsframe.counting.memory import MemoryLimit, limit_in_bytes
 from rsframe.counting.survey import Survey, take_survey
-from rsframe.counting.universe import Columns, Universe, open_universe, resolve
+from rsframe.counting.universe import Universe, open_universe
 from rsframe.encoding.attribute import Attribute
 from rsframe.errors import ColumnError, DataError, OptionError, listing, warn
 from rsframe.io.source import Source
-from rsframe.measures.columns import column, named
+from rsframe.measures.columns import named
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -58,33 +59,37 @@ def training_universe(
 ) -> tuple[Universe, list[str], list[str] | None]:
     """The universe with every column that the fit reads, and the names in `by` and `prior_by`."""
     bins: Mapping[str, Attribute] = {}
+    computed = False
     if isinstance(source, DecisionTable):
         if decision is not None or weight is not None:
             raise OptionError("A table has its own decision and counts. Leave those arguments out.")
         memory_limit = memory_limit or source.counts.memory_limit
         counts = replace(source.counts, memory_limit=memory_limit)
         # In order, so that samples do not depend on how the group-by happened to run.
-        whole = counts.sorted().universe()
+        whole, computed = counts.sorted().universe(), counts.decision.computed
         source, decision, bins = whole.source, whole.decision_names, whole.bins
         weight = whole.source.columns[-1]
     elif decision is None:
         raise OptionError("fit needs a decision: the column to predict.")
     universe = open_universe(source, decision, by, weight=weight)
-    names, prior_names = list(universe.conditions), None
-    if prior_by is not None:
-        decided = [name for name in universe.needs if name not in names]
-        prior_names = list(resolve(source, prior_by, "prior_by", but=decided))
-        extra = [column(name) for name in prior_names if name not in names]
-        given = named({name: values for name, (values, _) in universe.conditions.items()})
-        universe = open_universe(source, decision, given + extra, weight=weight)
-    for name, (values, _) in universe.conditions.items():
-        if not values.meta.undo_aliases().meta.eq(column(name)):
+    given = {name: values for name, (values, _) in universe.conditions.items()}
+    decided = [name for name in universe.needs if name not in given]
+    for_prior = {} if prior_by is None else resolve(source, prior_by, "prior_by", but=decided)
+    for name, values in [*given.items(), *for_prior.items()]:
+        if is_computed(name, values):
             raise OptionError(
                 f"A model's attributes are columns, and {name!r} is an expression, which scoring "
                 "could not repeat. Add it with with_columns first."
             )
-    kept_bins = {name: each for name, each in bins.items() if name in universe.conditions}
-    return replace(universe, bins=kept_bins, memory_limit=memory_limit), names, prior_names
+    if for_prior.keys() - given.keys():
+        universe = open_universe(source, decision, list(given | for_prior), weight=weight)
+    universe = replace(
+        universe,
+        bins={name: each for name, each in bins.items() if name in universe.conditions},
+        memory_limit=memory_limit,
+        computed_decision=computed or universe.computed_decision,
+    )
+    return universe, list(given), None if prior_by is None else list(for_prior)
 
 
 def open_training(
@@ -103,13 +108,18 @@ def open_training(
 ) -> Training:
     """Resolve the arguments of `fit` that name columns, and survey the rows."""
     limit = limit_in_bytes(memory_limit)
+    if isinstance(source, DecisionTable):
+        by, prior_by, numeric, nominal = (
+            None if columns is None else named(source.resolve(columns, "An argument of fit"))
+            for columns in (by, prior_by, numeric, nominal)
+        )
     universe, names, prior_names = training_universe(source, decision, by, prior_by, weight, limit)
     if not isinstance(source, DecisionTable):
         universe = universe.shared_with(client)
     binning = choose_binning(universe, discretize, numeric, nominal)
     if discretize is not None and binning.method in (None, Method()):
         binning = _automatic(binning, settings)
-    spoken_for = {*binning.given, *binning.numeric, *binning.nominal, *(prior_names or ())}
+    spoken_for = {*binning.named, *(prior_names or ())}
     optional = [name for name in names if by is None and name not in spoken_for]
     left_out = unfit_dtypes(universe, optional)
     universe = universe.keeping(name for name in universe.conditions if name not in left_out)
@@ -119,12 +129,11 @@ def open_training(
     survey = take_survey(universe, most_classes=MAX_CLASSES, skip=binning.given)
     if not survey.rows:
         raise DataError(f"No row has a value for {listing(universe.decision_names)} to fit on.")
-    total = float(survey.class_sizes.sum())
-    if total < survey.rows and total <= max(1.01, survey.rows / 10):
+    if survey.weights_look_like_shares:
         warn(
-            f"The weights of {survey.rows:,} rows add up to {total:.4g}, so they look like shares. "
-            "The classifier reads them as counts, and smoothing will swamp them. Multiply them by "
-            "the number of cases."
+            f"The weights of {survey.rows:,} rows add up to {survey.class_sizes.sum():.4g}, so "
+            "they look like shares. The classifier reads them as counts, and smoothing will swamp "
+            "them. Multiply them by the number of cases."
         )
     names, optional = ([n for n in each if n not in left_out] for each in (names, optional))
     return Training(survey, binning, names, prior_names, optional, left_out)

@@ -30,6 +30,11 @@ class Bins(Displayed):
         """Each column's cuts in ascending order. A cut belongs to the bin above it."""
         return {a.name: a.cuts.to_list() for a in self.attributes if a.cuts is not None}
 
+    @property
+    def labels(self) -> dict[str, list[str]]:
+        """Each column's intervals, which spell its cuts in full."""
+        return {each.name: each.listing.to_list() for each in self.attributes}
+
     @overload
     def transform(self, frame: pl.DataFrame) -> pl.DataFrame: ...
     @overload
@@ -52,7 +57,7 @@ class Bins(Displayed):
         return binned.collect() if isinstance(source.data, pl.DataFrame) else binned
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Bins) and self.cuts == other.cuts
+        return isinstance(other, Bins) and self.labels == other.labels
 
     def _blocks(self) -> list[Block]:
         rows = [

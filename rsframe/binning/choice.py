@@ -10,9 +10,10 @@ import polars as pl
 
 from rsframe.binning.bins import Bins
 from rsframe.binning.cuts import Method, given_cuts, learn_cuts, sorted_rows
+from rsframe.counting.arguments import Columns, resolve
 from rsframe.counting.sample import Sample, take_sample
 from rsframe.counting.survey import Survey, take_survey
-from rsframe.counting.universe import Columns, Universe, open_universe, resolve
+from rsframe.counting.universe import Universe, open_universe
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.matching import is_ordered
 from rsframe.errors import ColumnError, OptionError, listing
@@ -34,30 +35,33 @@ class Binning:
     method: Method | None
     numeric: frozenset[str] = frozenset()
     nominal: frozenset[str] = frozenset()
+    named: frozenset[str] = frozenset()
+    """The conditions that the arguments name one by one, so the user wants them."""
     many_values: int = MANY_VALUES
 
     def candidates(self, survey: Survey) -> list[str]:
         """The conditions that may need cuts. For integers, only a sample can settle it."""
-        if self.method is None:
-            return []
         return [
             name
             for name, (_, dtype) in survey.universe.conditions.items()
             if is_ordered(dtype)
             and name not in self.given
             and name not in self.nominal
-            and (name in self.numeric or not self._has_few(survey.attributes[name]))
+            and (
+                name in self.numeric or (self.method and not self._has_few(survey.attributes[name]))
+            )
         ]
 
     def learn(self, sample: Sample, names: Iterable[str]) -> dict[str, Attribute]:
         """The given bins, and new ones for those of the `candidates` that prove to need them."""
         bins = dict(self.given)
         for name in names:
-            assert self.method is not None
             distinct, rows = sorted_rows(sample.columns[name], sample.labels, sample.weights)
             is_category = distinct.dtype.is_integer() and len(distinct) < self.many_values
             if name in self.numeric or not is_category:
-                bins[name] = Attribute.binned(name, learn_cuts(distinct, rows, self.method))
+                bins[name] = Attribute.binned(
+                    name, learn_cuts(distinct, rows, self.method or Method())
+                )
         return bins
 
     def fit(self, survey: Survey, seed: int) -> dict[str, Attribute]:
@@ -91,10 +95,13 @@ def choose_binning(
 
     given: dict[str, Attribute] = {}
     if isinstance(discretize, Bins):
-        given = {each.name: each for each in discretize.attributes if each.name in conditions}
+        wanted = conditions.keys() - as_names
+        given = {each.name: each for each in discretize.attributes if each.name in wanted}
     elif isinstance(discretize, Mapping):
         for key, cuts in discretize.items():
             name = key if key in conditions else source.find(key)
+            if name in universe.bins:
+                raise OptionError(f"The table has binned {name!r} already, so its cuts are fixed.")
             if name in conditions:
                 given[name] = Attribute.binned(name, given_cuts(name, cuts, conditions[name][1]))
     elif not isinstance(discretize, str | None):
@@ -103,15 +110,19 @@ def choose_binning(
             f"not {discretize!r}."
         )
     method = Method(discretize) if isinstance(discretize, str) else None
-    return Binning(given | dict(universe.bins), method, as_numbers, as_names)
+    named = as_numbers | as_names | frozenset(given if isinstance(discretize, Mapping) else ())
+    given |= universe.bins
+    if both := as_names & given.keys():
+        raise OptionError(f"{listing(sorted(both))} has cuts, so it cannot be nominal.")
+    return Binning(given, method, as_numbers, as_names, named)
 
 
 def discretize(
     source: SourceLike,
     decision: Columns | None = None,
-    by: Columns | None = None,
-    *,
     method: str | Mapping[str, Iterable[Any]] = "auto",
+    *,
+    by: Columns | None = None,
     bins: int = 10,
     radius: float = 0.5,
     numeric: Columns | None = None,
@@ -155,9 +166,10 @@ def discretize(
         decision = pl.repeat(True, pl.len()).alias(free_name("all", opened.columns))
     universe = open_universe(opened, decision, by, weight=weight)
     binning = choose_binning(universe, method, numeric, nominal)
-    if binning.method is None:
+    if binning.method is not None:
+        binning = replace(binning, method=replace(binning.method, bins=bins, radius=radius))
+    elif not binning.numeric:
         return Bins.among(binning.given.values())
-    binning = replace(binning, method=replace(binning.method, bins=bins, radius=radius))
     ordered = [name for name, (_, dtype) in universe.conditions.items() if is_ordered(dtype)]
     return Bins.among(binning.fit(take_survey(universe.keeping(ordered)), seed).values())
 

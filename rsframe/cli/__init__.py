@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import polars as pl
@@ -32,17 +32,16 @@ app = App(
     result_action="return_none",
     suppress_keyboard_interrupt=False,
 )
-for place, command in enumerate(
-    [
-        demo.demo,
-        analysis.explore,
-        analysis.rules,
-        analysis.reduct,
-        classifier.fit,
-        classifier.evaluate,
-        classifier.score,
-    ]
-):
+_COMMANDS: list[Callable[..., None]] = [
+    demo.demo,
+    analysis.explore,
+    analysis.rules,
+    analysis.reduct,
+    classifier.fit,
+    classifier.evaluate,
+    classifier.score,
+]
+for place, command in enumerate(_COMMANDS):
     app.command(command, sort_key=place)
 
 

@@ -96,7 +96,7 @@ def evaluate(
     """
     if model is None:
         options = columns.arguments() | settings.arguments() | verdicts.arguments()
-        for name, given in (("method", method), ("prior", prior and [*map(prior_of, prior)])):
+        for name, given in (("method", method), ("prior", [*map(prior_of, prior or [])])):
             if given:
                 options[name] = given if len(given) > 1 else given[0]
         split = int(folds) if folds.isdecimal() else folds
@@ -164,8 +164,8 @@ def score(
     """
     fitted, source = _load_model(model), files.open(data)
     refuse_inputs([output_path(path) for path in (output, report) if path], [model, *source.files])
-    if report and output_path(report) == output_path(output):
-        raise OptionError("--report and --output name the same file.")
+    if report and (output_path(report) == output_path(output) or output_path(report).is_dir()):
+        raise OptionError("--report needs a file of its own, not the output or a folder.")
     with connected(scheduler) as client:
         result = fitted.score_parquet(
             source,

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 import polars as pl
+import polars.selectors as cs
 
 from rsframe.display.document import Block, as_text
 from rsframe.display.spreadsheet import as_csv
@@ -29,6 +30,7 @@ def emit(result: pl.DataFrame, form: Format, readable: Sequence[Block] | None = 
     if form == "csv":
         sys.stdout.write(as_csv(result))
     elif form == "json":
+        result = result.with_columns(cs.binary().bin.encode("hex"))
         print(json.dumps(json.loads(result.write_json()), indent=2))
     else:
         show(*(readable or [result]))

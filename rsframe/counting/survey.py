@@ -41,6 +41,12 @@ class Survey:
     def rows(self) -> int:
         return sum(self.piece_rows)
 
+    @property
+    def weights_look_like_shares(self) -> bool:
+        """Whether the weights are too small to be counts of cases."""
+        total = float(self.class_sizes.sum())
+        return total < self.rows and total <= max(1.01, self.rows / 10)
+
 
 def take_survey(
     universe: Universe, *, most_classes: int = MAX_CLASSES, skip: Iterable[str] = ()
@@ -74,7 +80,9 @@ def take_survey(
     if piece_rows == [piece.source_rows for piece in pieces]:
         universe = replace(universe, belongs=None)
     names = universe.decision_names
-    decision = Decision(names, dtype, Attribute(names[0], classes[CLASS]))
+    decision = Decision(
+        names, dtype, Attribute(names[0], classes[CLASS]), universe.computed_decision
+    )
     return Survey(universe, decision, classes[COUNT], piece_rows, attributes)
 
 
@@ -208,7 +216,7 @@ def _distinct_values(universe: Universe, names: Sequence[str], most: int | None)
 
 
 def _run(name: str, ends: pl.Series) -> Attribute:
-    known = ends.drop_nulls().to_list()
+    known = [end for end in ends.to_list() if end is not None]
     if not known:
         return Attribute(name, ends.clear())
     low, high = min(known), max(known)

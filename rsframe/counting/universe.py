@@ -2,29 +2,26 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import polars as pl
 import polars.selectors as cs
 
+from rsframe.counting.arguments import Columns, blind_to_nan, inputs_read, is_computed, resolve
 from rsframe.counting.cluster import Cluster
 from rsframe.counting.memory import bounded
 from rsframe.encoding.attribute import Attribute
-from rsframe.errors import ColumnError, OptionError, listing, require_choice
+from rsframe.errors import ColumnError, DataError, OptionError, listing, require_choice
 from rsframe.io.faults import cause
 from rsframe.io.source import Needs, Source, open_source
-from rsframe.measures.columns import Typed, as_weight, column, is_missing, named, numbered
+from rsframe.measures.columns import Typed, as_weight, is_missing, named, numbered
 
 if TYPE_CHECKING:
     from distributed import Client, Future
-
-Columns: TypeAlias = str | pl.Expr | Iterable[str | pl.Expr]
-"""Names, selectors or expressions."""
 
 CLASS = "class"
 COUNT = "count"
@@ -50,6 +47,8 @@ class Universe:
     """The conditions that hold bin labels already, because the rows come from a table."""
     memory_limit: int | None = None
     cluster: Cluster | None = None
+    nan_to_null: Sequence[str] = ()
+    computed_decision: bool = False
 
     def select(self, *exprs: pl.Expr) -> pl.LazyFrame:
         """The given columns for the universe's rows, with COUNT beside them if rows have weights.
@@ -99,8 +98,11 @@ class Universe:
     @contextmanager
     def reading(self) -> Iterator[None]:
         """Where queries on these rows run: within the memory limit, and with faults explained."""
-        with bounded(self.memory_limit), self.source.reading(self.needs):
-            yield
+        try:
+            with bounded(self.memory_limit), self.source.reading(self.needs):
+                yield
+        except (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError) as error:
+            raise DataError(f"Cannot evaluate the columns: {cause(error)}.") from error
 
     def shared_with(self, client: Client | None) -> Universe:
         """The same rows, to be read by a client's workers."""
@@ -114,7 +116,9 @@ class Universe:
 
 
 def _on_piece(job: Callable[..., Result], rowless: Universe, piece: Source, *rest: Any) -> Result:
-    universe = replace(rowless, source=piece, frame=piece.frame(rowless.needs))
+    universe = replace(
+        rowless, source=piece, frame=_rows(piece, rowless.needs, rowless.nan_to_null)
+    )
     with universe.reading():
         return job(universe, *rest)
 
@@ -142,10 +146,10 @@ def open_universe(
     if not decided:
         raise OptionError("decision must name at least one column.")
     weighed = {} if weight is None else resolve(source, weight, "weight")
-    reserved = _inputs(source, [*decided.values(), *weighed.values()])
+    reserved = inputs_read(source, [*decided.values(), *weighed.values()])
     if by is None:
         left_out = {*reserved, *decided, *source.partition_columns}
-        chosen = {name: column(name) for name in source.columns if name not in left_out}
+        chosen = resolve(source, [name for name in source.columns if name not in left_out], "by")
     else:
         chosen = resolve(source, by, "by", but=reserved)
     if both := chosen.keys() & decided.keys():
@@ -153,10 +157,12 @@ def open_universe(
             f"{listing(sorted(both))} cannot be both a condition and the decision. Take it out of "
             "by, or give the decision another name with alias."
         )
-    used = [*reserved, *_inputs(source, chosen.values())]
+    used = [*reserved, *inputs_read(source, chosen.values())]
     needs = {name: (hints or {}).get(name) for name in used}
     source = source.settled(needs)
-    frame = source.frame(needs)
+    # NaN is missing, but to Polars it is a number above all others, and so passes `x > 15`.
+    nan_to_null = blind_to_nan(source, decided | chosen)
+    frame = _rows(source, needs, nan_to_null)
     outcome = pl.struct(named(decided)) if len(decided) > 1 else next(iter(decided.values()))
     *typed, outcome_typed = _typed(frame, [*chosen.values(), outcome])
     tests = [~is_missing(*outcome_typed)]
@@ -169,14 +175,23 @@ def open_universe(
     conditions = dict(zip(chosen, typed, strict=True))
     belongs = pl.all_horizontal(tests)
     return Universe(
-        source, needs, frame, conditions, outcome_typed, tuple(decided), counts, belongs
+        source,
+        needs,
+        frame,
+        conditions,
+        outcome_typed,
+        tuple(decided),
+        counts,
+        belongs,
+        nan_to_null=nan_to_null,
+        computed_decision=any(is_computed(*each) for each in decided.items()),
     )
 
 
 def universe_of(
     rows: pl.LazyFrame,
     decision: Sequence[str],
-    by: Sequence[str],
+    by: Columns,
     weight: str,
     bins: Iterable[Attribute] = (),
     memory_limit: int | None = None,
@@ -187,44 +202,11 @@ def universe_of(
     return replace(universe, bins=by_name, memory_limit=memory_limit)
 
 
-def resolve(
-    source: Source, columns: Columns, option: str, but: Sequence[str] = ()
-) -> dict[str, pl.Expr]:
-    """An argument's columns by name. A selector never picks those in `but`."""
-    found: list[tuple[str, pl.Expr]] = []
-    alone = isinstance(columns, str | pl.Expr) or not isinstance(columns, Iterable)
-    for item in [columns] if alone else columns:  # type: ignore[union-attr]
-        if isinstance(item, str):
-            found.append((source.find(item), column(source.find(item))))
-        elif not isinstance(item, pl.Expr):
-            raise OptionError(f"{option} takes names, selectors or expressions, not {item!r}.")
-        elif item.meta.has_multiple_outputs():
-            found += _expanded(source, item, but)
-        else:
-            found.append((item.meta.output_name(), item))
-    if twice := [name for name, times in Counter(name for name, _ in found).items() if times > 1]:
-        raise ColumnError(f"{option} names {listing(twice)} twice. Use alias to tell them apart.")
-    return dict(found)
-
-
-def _expanded(source: Source, many: pl.Expr, but: Sequence[str]) -> list[tuple[str, pl.Expr]]:
-    if not (cs.is_selector(many) or many.meta.is_column_selection()):
-        raise OptionError(f"Give one expression for each column, or a plain selector, not {many}.")
-    try:
-        names = source.frame({}).select(many).collect_schema()
-    except pl.exceptions.PolarsError as error:
-        raise ColumnError(f"Cannot select {many}: {cause(error)}.") from error
-    return [(name, column(name)) for name in names if name not in but]
-
-
-def _inputs(source: Source, exprs: Iterable[pl.Expr]) -> list[str]:
-    """The source's columns that the expressions read."""
-    names = []
-    for expr in exprs:
-        names += expr.meta.root_names()
-        if expr.meta.has_multiple_outputs():
-            names += source.frame({}).select(expr).collect_schema()
-    return [source.find(name) for name in dict.fromkeys(names)]
+def _rows(source: Source, needs: Needs, nan_to_null: Sequence[str]) -> pl.LazyFrame:
+    frame = source.frame(needs)
+    if not nan_to_null:
+        return frame
+    return frame.with_columns((cs.by_name(nan_to_null) & cs.float()).fill_nan(None))
 
 
 def _typed(frame: pl.LazyFrame, exprs: list[pl.Expr]) -> list[Typed]:

@@ -22,6 +22,8 @@ class Decision:
     names: tuple[str, ...]
     dtype: pl.DataType
     attribute: Attribute
+    computed: bool = False
+    """Whether an expression made it, so that a column of its name holds something else."""
 
     @property
     def classes(self) -> pl.Series:
@@ -41,8 +43,10 @@ class Decision:
         row, rows = self._as_row(target), self.frame().rows()
         if row in rows:
             return rows.index(row)
-        if target in self.labels():
-            return self.labels().index(target)
+        # Text, as from a command line, may spell true as True and 1.0 as 1.
+        for spelling in (target, *_other_spellings(target)):
+            if spelling in self.labels():
+                return self.labels().index(spelling)
         raise OptionError(f"{target!r} is not a class. The classes are {listing(self.labels())}.")
 
     def is_class(self, code: pl.Expr, target: object) -> pl.Expr:
@@ -84,6 +88,12 @@ def sort_keys(value: pl.Expr, dtype: pl.DataType) -> list[pl.Expr]:
     if isinstance(dtype, pl.Struct):
         return [key for field in fields(value, dtype) for key in sort_keys(*field)]
     return [value.cast(pl.String) if is_text(dtype) else value]
+
+
+def _other_spellings(target: object) -> list[str]:
+    if not isinstance(target, str):
+        return []
+    return [target.lower()] if target.lower() in ("true", "false") else [f"{target}.0"]
 
 
 def _label(value: object) -> str:

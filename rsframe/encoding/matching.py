@@ -56,10 +56,10 @@ def equal_in(values: pl.Expr, found: pl.DataType, wanted: pl.DataType) -> pl.Exp
     """Each value in the wanted dtype, or null if that dtype has no equal value."""
     if found == wanted:
         return values
-    if wanted.is_float():
+    if wanted.is_float() and found.is_float():
         return dtypes.converted(values, found, wanted)
     converted = values.cast(wanted, strict=False)
-    if found == pl.Null or (found.is_integer() and wanted.is_integer()):
+    if found == pl.Null or wanted.is_float() or (found.is_integer() and wanted.is_integer()):
         return converted
     return pl.when(converted.cast(found, strict=False) == values).then(converted)
 

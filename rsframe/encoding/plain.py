@@ -81,10 +81,19 @@ def attribute_from_json(plain: Json) -> Attribute:
 
 def decision_to_json(decision: Decision) -> Json:
     """The names of the decision columns, and the classes."""
-    return {"names": list(decision.names), "classes": series_to_json(decision.classes)}
+    return {
+        "names": list(decision.names),
+        "classes": series_to_json(decision.classes),
+        "computed": decision.computed,
+    }
 
 
 def decision_from_json(plain: Json) -> Decision:
     """The inverse of `decision_to_json`."""
     classes = series_from_json(plain["classes"])
-    return Decision(tuple(plain["names"]), classes.dtype, Attribute(plain["names"][0], classes))
+    return Decision(
+        tuple(plain["names"]),
+        classes.dtype,
+        Attribute(plain["names"][0], classes),
+        plain["computed"],
+    )

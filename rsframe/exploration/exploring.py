@@ -9,7 +9,7 @@ import polars as pl
 from rsframe.analysis.flow import FlowGraph
 from rsframe.analysis.table import DecisionTable
 from rsframe.binning.choice import Discretize
-from rsframe.counting.universe import Columns
+from rsframe.counting.arguments import Columns
 from rsframe.exploration import prediction
 from rsframe.exploration.report import Exploration
 from rsframe.exploration.rows import read_rows

@@ -46,7 +46,7 @@ def compare(rows: Rows, leaks: Sequence[str], seed: int) -> tuple[Evaluation, pl
         tried[WITHOUT_LEAKS] = others, "granular"
     results = {
         label: cross_validate(
-            rows.sample, rows.table.decision, by, folds=folds, **_options(rows, method, seed)
+            rows.sample, rows.table.decision, folds, by=by, **_options(rows, method, seed)
         )
         for label, (by, method) in tried.items()
     }

@@ -7,10 +7,11 @@ import polars as pl
 from rsframe.analysis.table import DecisionTable
 from rsframe.bayes.columns import choose_attributes, unfit_dtypes
 from rsframe.binning.choice import SAMPLE_ROWS, Binning, Discretize, choose_binning
+from rsframe.counting.arguments import Columns, resolve
 from rsframe.counting.counts import count_now
 from rsframe.counting.sample import Sample, take_sample
 from rsframe.counting.survey import Survey, take_survey
-from rsframe.counting.universe import COUNT, Columns, Universe, open_universe, resolve
+from rsframe.counting.universe import COUNT, Universe, open_universe
 from rsframe.encoding.attribute import Attribute
 from rsframe.errors import ColumnError, DataError, listing
 from rsframe.io.source import Source, open_source
@@ -74,7 +75,7 @@ def read_rows(
     ignored = resolve(source, ignore, "ignore")
     universe = universe.keeping(name for name in universe.conditions if name not in ignored)
     binning = choose_binning(universe, discretize, numeric, nominal)
-    spoken_for = {*binning.given, *binning.numeric, *binning.nominal}
+    spoken_for = binning.named
     optional = [name for name in universe.conditions if by is None and name not in spoken_for]
     left_out = [_unfit(universe, name) for name in unfit_dtypes(universe, optional)]
     unfit = {finding.column for finding in left_out}
@@ -84,6 +85,11 @@ def read_rows(
 
     survey = take_survey(universe, most_classes=MAX_CLASSES, skip=binning.given)
     _require_classes(survey)
+    if survey.weights_look_like_shares:
+        raise DataError(
+            "The weights look like shares, and an exploration needs counts to tell patterns from "
+            "chance. Multiply them by the number of cases, or use granulate, which takes shares."
+        )
     sample = take_sample(survey, list(universe.conditions), SAMPLE_ROWS, seed)
     chosen = choose_attributes(survey, binning, set(optional) - unfit, sample)
     evidence = "has a value of its own in nearly every row"

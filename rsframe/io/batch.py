@@ -152,8 +152,9 @@ def _digest(value: object) -> str:
 
 def _may_read(frame: pl.LazyFrame, path: Path) -> bool:
     """A plan does not list all its files, so only earlier output that it does not name is safe."""
-    stamp = read_stamp(path)
-    return stamp is not None and (not stamp or path.name in frame.explain(optimized=False))
+    stamps = list(map(read_stamp, path.rglob("*.parquet") if path.is_dir() else [path]))
+    mention = path.name + (os.sep if path.is_dir() else "")
+    return {} in stamps or (any(stamps) and mention in frame.explain(optimized=False))
 
 
 def _refuse_target(source: Source, path: Path, one_file: bool) -> None:
@@ -161,10 +162,10 @@ def _refuse_target(source: Source, path: Path, one_file: bool) -> None:
     refuse_inputs([path], source.files)
     if one_file and is_saved(path):
         raise WriteError(f"Cannot write {path}: it is a saved model or table. Choose another name.")
-    if one_file and isinstance(source.data, pl.LazyFrame) and _may_read(source.data, path):
+    if isinstance(source.data, pl.LazyFrame) and _may_read(source.data, path):
         raise WriteError(
             f"Cannot write {path}: the LazyFrame may be reading it. Choose another name, or remove "
-            "the file if it is no input."
+            "it if it holds no input."
         )
     if not one_file and not path.exists() and named_format(path.name) not in (None, "parquet"):
         raise WriteError(f"Cannot write {path}: output is Parquet. Name a .parquet file or folder.")

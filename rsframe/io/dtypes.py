@@ -5,6 +5,8 @@ from typing import Literal
 
 import polars as pl
 
+from rsframe.measures.columns import zero_unless
+
 _TIME_UNITS: tuple[Literal["ns", "us", "ms"], ...] = ("ns", "us", "ms")
 
 
@@ -47,6 +49,9 @@ def converted(column: pl.Expr, held: pl.DataType, wanted: pl.DataType) -> pl.Exp
     if held == pl.Float32 and wanted == pl.Float64:
         # By way of its digits, so that 0.1 stays 0.1 and does not become 0.10000000149.
         return column.cast(pl.String).cast(wanted)
+    if held.is_integer() and wanted.is_float():
+        rounded = column.cast(wanted).cast(held, strict=False).ne_missing(column)
+        return column.cast(wanted) + zero_unless(rounded, "integer too large for a float")
     if held.is_float() and not wanted.is_float():
         column = column.fill_nan(None)
     if wanted == pl.String and held.is_nested():

@@ -138,8 +138,10 @@ def _stale(folder: Path, others: dict[str, Stamp], inputs: Sequence[Part]) -> li
     stale = []
     for name, stamp in others.items():
         made_from = stamp["input"]
-        if stamp["root"] in roots and made_from not in paths:
-            if not made_from.startswith(origins):
+        # A narrower list or glob may have its root below the earlier one.
+        is_related = made_from and any(_are_nested(stamp["root"], root) for root in roots)
+        if is_related and made_from not in paths:
+            if stamp["root"] in roots and not made_from.startswith(origins):
                 continue  # another partition of the same table
             if Path(made_from).exists():
                 raise WriteError(
@@ -149,6 +151,11 @@ def _stale(folder: Path, others: dict[str, Stamp], inputs: Sequence[Part]) -> li
                 )
         stale.append(name)
     return stale
+
+
+def _are_nested(first: str, second: str) -> bool:
+    folders = [_rooted(first), _rooted(second)]
+    return posixpath.commonpath(folders) in folders
 
 
 def _is_broken_parquet(path: Path) -> bool:

@@ -75,9 +75,13 @@ def is_bad_weight(weight: pl.Expr) -> pl.Expr:
 
 def guarded_weight(weight: pl.Expr) -> pl.Expr:
     """Weights that stop the query if one is bad, for plans that run after rsframe has returned."""
-    # A cast that fails is the one native way to raise. Its error quotes 30 characters of the value.
-    complaint = pl.when(is_bad_weight(weight)).then(pl.lit("weight: negative, null or inf"))
-    return weight + complaint.cast(pl.UInt8).fill_null(0)
+    return weight + zero_unless(is_bad_weight(weight), "weight: negative, null or inf")
+
+
+def zero_unless(fault: pl.Expr, complaint: str) -> pl.Expr:
+    """Zeros that stop the query at a fault, with an error that quotes up to 30 characters."""
+    # A cast that fails is the one native way to raise.
+    return pl.when(fault).then(pl.lit(complaint)).cast(pl.UInt8).fill_null(0)
 
 
 def _instance(dtype: pl.DataType | pl.datatypes.DataTypeClass) -> pl.DataType:

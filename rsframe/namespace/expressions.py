@@ -68,12 +68,10 @@ class RoughExpr:
         model = as_thresholds(thresholds)
 
         def build(rows: Rows) -> pl.Expr:
-            def formula(region: pl.Expr, weight: pl.Expr) -> pl.Expr:
-                lower, upper = region == "positive", region != "negative"
-                return regions.accuracy((weight * lower).sum(), (weight * upper).sum())
-
-            region = _region_name(*_set_regions(rows, model))
-            return once(formula, region=region, weight=rows.weights).first()
+            positive, negative = _set_regions(rows, model)
+            return regions.accuracy(
+                *((rows.weights * each).sum() for each in (positive, ~negative))
+            )
 
         return self._of_set(by, weight, build)
 

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from rsframe.bayes.model import Model
     from rsframe.bayes.options import FitOptions, ScoreOptions
     from rsframe.binning.choice import Discretize
+    from rsframe.counting.arguments import Columns
     from rsframe.counting.counts import Counts
-    from rsframe.counting.universe import Columns
     from rsframe.namespace.windows import Weight
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
@@ -68,7 +68,8 @@ class RoughFrame(Generic[Frame]):
         self, model: Model, keep: Columns | None = None, **options: Unpack[ScoreOptions]
     ) -> Frame:
         """`model.score` on this frame."""
-        return model.score(self._frame, keep, **options)
+        scored: Frame = model.score(self._frame, keep, **options)
+        return scored
 
     def granules(
         self,

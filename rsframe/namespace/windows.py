@@ -118,7 +118,11 @@ def over_rows(value: pl.Expr, by: By, weight: Weight, build: Callable[[Rows], pl
                 parts += [part for field, part in picked if field.name not in unwanted]
             else:
                 parts.append((key, found))
-        counts = None if weight is None else guarded_weight(as_weight(*typed[-1]))
+        counts = None
+        if weight is not None:
+            # Only rows with a decision need a sound weight. This also repeats a constant one.
+            known = ~is_missing(subject, dtype)
+            counts = guarded_weight(pl.when(known).then(as_weight(*typed[-1])).otherwise(0))
         rows = Rows(subject, dtype, [nan_as_null(*part) for part in parts], counts)
         return build(rows).alias(subject.meta.output_name())
 

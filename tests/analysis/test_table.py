@@ -269,7 +269,7 @@ def test_tables_that_differ_say_how():
 def test_adding_tables_never_rounds_values_together():
     whole = rs.granulate(pl.DataFrame({"a": [2**53, 2**53 + 1], "y": [0, 1]}), "y")
     floats = rs.granulate(pl.DataFrame({"a": [1.0], "y": [0]}), "y")
-    with pytest.raises(rs.DataError, match="'a'"):
+    with pytest.raises(rs.DataError, match="too large for a float"):
         whole + floats
 
 
@@ -366,3 +366,70 @@ def test_a_plan_takes_targets_as_a_table_does():
     for target in ("+", (1, "man")):
         with pytest.raises(rs.OptionError):
             plan.rules(both, target=target)
+
+
+def test_nan_is_missing_inside_expressions_too():
+    frame = pl.DataFrame({"a": list("xxyy"), "delay": [1.0, math.nan, 20.0, 30.0]})
+    late = pl.col("delay") > 15
+    for rules in (rs.granulate(frame, late).rules(), frame.lazy().rough.rules(late).collect()):
+        assert rules.select("a", "delay", "support").rows() == [("x", False, 1), ("y", True, 2)]
+    assert rs.granulate(frame, pl.col("delay").is_nan()).priors()["frequency"][1] == 1 / 4
+    assert rs.granulate(frame, pl.col("delay").fill_nan(99) > 15).priors()["frequency"][1] == 3 / 4
+
+
+def test_expressions_may_hold_selectors():
+    frame = pl.DataFrame({"a": [1, 5, 9], "b": [9, 0, 1], "c": ["x", "y", "y"]})
+    table = rs.granulate(frame, (pl.sum_horizontal(cs.integer()) > 6).alias("big"))
+    assert (table.attributes, table.decision) == (["c"], ["big"])
+    assert rs.granulate(frame, "c", cs.integer() > 3).granules().height == 2
+    with pytest.raises(rs.DataError, match="Cannot evaluate"):
+        rs.granulate(frame, pl.col("c").cast(pl.Int64))
+
+
+def test_select_takes_what_granulate_takes():
+    frame = rs.datasets.customers(300).drop("customer_id")
+    table = rs.granulate(frame, "outcome", discretize={"age": [40]})
+    for by in (
+        cs.string(),
+        cs.integer(),
+        ["age", pl.col("months") > 12, pl.col("plan").str.head(1)],
+    ):
+        expected = rs.granulate(frame, "outcome", by, discretize=table.bins)
+        assert_frame_equal(table.select(by).rules(), expected.rules())
+    assert rs.fit(table, by=cs.string()).attributes == ["plan", "contract", "region", "device"]
+    with pytest.raises(rs.OptionError, match="only the bins of 'age'"):
+        table.select(pl.col("age") > 30)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "granules"),
+    [
+        (pl.Series(["a"]), pl.Series([math.nan]), 2),
+        (pl.Series([0.1]), pl.Series([0.1], dtype=pl.Float32), 1),
+        (pl.Series([1]), pl.Series([1.0]), 1),
+        (pl.Series([1]).cast(pl.Datetime("ns")), pl.Series([0]).cast(pl.Datetime("us")), 2),
+        (
+            pl.Series([0]).cast(pl.Datetime("us", "UTC")),
+            pl.Series([0]).cast(pl.Datetime("us", "Asia/Tokyo")),
+            1,
+        ),
+    ],
+)
+def test_tables_add_by_value(first, second, granules):
+    one, other = (rs.granulate(pl.DataFrame({"x": x, "y": [1]}), "y") for x in (first, second))
+    assert (one + other).granules().height == (other + one).granules().height == granules
+
+
+def test_files_of_integers_and_floats_are_never_rounded_together(tmp_path):
+    pl.DataFrame({"z": [2**53, 2**53 + 1], "y": [0, 1]}).write_parquet(tmp_path / "a.parquet")
+    pl.DataFrame({"z": [1.0, None], "y": [0, 1]}).write_parquet(tmp_path / "b.parquet")
+    with pytest.raises(rs.ReadError, match=r"a\.parquet.*too large for a float"):
+        rs.granulate(tmp_path, "y")
+
+
+def test_weights_mean_the_same_every_way_in():
+    frame = pl.DataFrame({"x": [1, 1, 1], "y": [1, 1, None], "w": [1, 3, None]})
+    for weight in ("w", pl.lit(2)):
+        assert rs.granulate(frame, "y", "x", weight=weight).rules()["support"].item() == 4
+        assert frame.lazy().rough.rules("y", "x", weight=weight).collect()["support"].item() == 4
+        assert frame.select(pl.col("y").rough.support("x", weight=weight))["y"][0] == 4

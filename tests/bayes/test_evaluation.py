@@ -136,7 +136,7 @@ def test_options_may_name_a_class_that_a_fold_lacks():
 def test_metrics_equal_scikit_learns(weight):
     frame = noisy().with_columns(whole=pl.row_index() % 7, fraction=pl.row_index() % 7 + 0.5)
     frame[1, "y"] = "box"
-    result = rs.cross_validate(frame, "y", ["colour", "size"], folds=3, repeats=2, weight=weight)
+    result = rs.cross_validate(frame, "y", by=["colour", "size"], folds=3, repeats=2, weight=weight)
     for table, keys in ((result.metrics, ["repeat"]), (result.folds, ["repeat", "fold"])):
         assert table.height == result.predictions.n_unique(keys)
         for row in table.iter_rows(named=True):
@@ -330,10 +330,10 @@ def test_evaluate_names_what_is_wrong():
     model = rs.fit(frame, pl.col("size") > 1)
     assert rs.evaluate(model, frame, decision=pl.col("size") > 1).metrics["accuracy"].item() > 0.5
     with pytest.raises(rs.ColumnError, match="pass the decision"):
-        rs.evaluate(model, frame)
+        rs.evaluate(model, frame, decision="size")
     with pytest.raises(rs.ColumnError, match="no column 'colour'"):
-        rs.evaluate(model, frame.drop("colour"))
+        rs.evaluate(model, frame.drop("colour"), decision=pl.col("size") > 1)
     with pytest.raises(rs.DataError, match="No row"):
-        rs.evaluate(model, frame.clear())
+        rs.evaluate(model, frame.clear(), decision=pl.col("size") > 1)
     with pytest.raises(rs.OptionError, match="takes a model"):
         rs.evaluate("model.parquet", frame)

@@ -113,6 +113,7 @@ def test_priors_are_normalised_and_ties_go_to_the_first_class(prior):
         ({"missing": "drop"}, "missing"),
         ({"seed": -1}, "seed"),
         ({"by": [pl.col("a") + 1]}, "is an expression"),
+        ({"prior_by": pl.col("a") > 0}, "is an expression"),
         ({"smooth": 1}, "smooth"),
     ],
 )
@@ -382,3 +383,42 @@ def test_a_column_of_nan_matches_text_in_files_too(tmp_path):
         ("a", 5),
         (None, 15),
     ]
+
+
+def test_row_order_and_bins_do_not_decide_what_is_left_out():
+    income = np.random.default_rng(0).choice(10**6, 500, replace=False)
+    frame = pl.DataFrame({"income": np.sort(income), "user_id": np.arange(500)}).with_columns(
+        day=pl.date(2024, 1, 1) + pl.duration(days="user_id"), y=pl.col("income") > 500_000
+    )
+    table = rs.granulate(frame, "y", discretize="auto")
+    for arguments, options in (((table,), {}), ((frame, "y"), {"discretize": table.bins})):
+        with pytest.warns(rs.RsframeWarning, match="Left out"):
+            assert rs.fit(*arguments, **options).attributes == ["income"]
+
+
+def test_a_model_of_an_expression_is_not_measured_against_the_raw_column(tmp_path):
+    frame, flipped = TINY.with_columns(pl.col("class") == "no"), ~pl.col("class")
+    rs.granulate(frame, flipped).save(tmp_path / "table")
+    table = rs.load(tmp_path / "table")
+    rs.fit(table + table).save(tmp_path / "model")
+    for model in (rs.fit(frame, flipped), rs.load(tmp_path / "model")):
+        with pytest.raises(rs.OptionError, match="predicts an expression"):
+            rs.evaluate(model, frame)
+        assert rs.evaluate(model, frame, decision=flipped).metrics["accuracy"].item() == 1
+
+
+def test_a_folder_that_is_read_or_only_partly_rescored_is_left_alone(tmp_path):
+    model, events, scored = rs.fit(TINY, "class"), tmp_path / "events", tmp_path / "scored"
+    for name in ("a.parquet", "later/b.parquet"):
+        TINY.write_parquet(events / name, mkdir=True)
+    model.score_parquet(events, scored, keep=["a", "b"])
+    before = sorted(tmp_path.rglob("*"))
+    for source, target in (
+        (events / "a.parquet", scored),
+        (events / "later", scored),
+        (rs.scan(events), events),
+        (rs.scan(scored), scored),
+    ):
+        with pytest.raises(rs.WriteError):
+            model.score_parquet(source, target, keep=[])
+    assert sorted(tmp_path.rglob("*")) == before

@@ -142,6 +142,9 @@ def test_only_quantities_are_binned_unless_told_otherwise():
     frame = frame.with_columns(text=pl.lit("a"))
     assert list(rs.discretize(frame).cuts) == ["many", "real"]
     assert list(rs.discretize(frame, numeric="few", nominal="many").cuts) == ["few", "real"]
+    assert list(rs.granulate(frame, "text", numeric="few").bins.cuts) == ["few"]
+    fitted = rs.fit(frame, "text", discretize=rs.discretize(frame), nominal="many")
+    assert list(fitted.bins.cuts) == ["real"]
     table = rs.granulate(frame, "text", discretize={"many": [10]})
     assert table.sentences()[0].startswith("if many in (-inf, 10) and few = 1 and real = 0.5 then")
 

@@ -160,6 +160,12 @@ def test_a_closed_pipe_ends_quietly(run):
     assert process.returncode == 141
 
 
+def test_bytes_and_booleans_as_people_type_them(run):
+    pl.DataFrame({"a": [b"\xff", b"a"], "y": [True, False]}).write_parquet("odd.parquet")
+    (rule,) = json.loads(run("rules odd.parquet --decision y --target True --format json").out)
+    assert rule["a"] == "ff"
+
+
 def test_results_are_utf8_whatever_the_locale(run, monkeypatch):
     pl.DataFrame({"a": ["Zoë"], "y": [1]}).write_parquet("names.parquet")
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")

@@ -186,7 +186,7 @@ def test_any_column_name_works(names):
         (["y", "x0"], {}, 6),
         (pl.col("a") > 0, {"by": [pl.col("b") * 2, "y"]}, 2),
         (pl.date(2020, 1, pl.col("a") + 1).alias("day"), {}, 3),
-        ("y", {"weight": (pl.col("x0") + 1) / 1000}, 2),
+        ("y", {"weight": (pl.col("x0") + 1) / 2}, 2),
         ("y", {"discretize": {"a": [1]}, "nominal": "b"}, 2),
         ("y", {"discretize": None}, 2),
     ],

@@ -82,3 +82,9 @@ def test_users_text_is_drawn_as_it_is(browsed):
     assert LABEL in confusion
     assert LABEL in regions
     assert not page.tags["u"]
+
+
+def test_shares_are_not_taken_for_counts():
+    shares = rs.datasets.pawlak_example_2().with_columns(pl.col("support") / 900)
+    with pytest.raises(rs.DataError, match="look like shares"):
+        rs.explore(shares, "test", weight="support")

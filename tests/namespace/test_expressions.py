@@ -114,6 +114,9 @@ def test_in_a_group_the_universe_is_the_group(by, options, start):
     apart = pl.concat(group.with_columns(exprs) for group in frame.partition_by("g"))
     windows = start(frame).with_columns(expr.over("g") for expr in exprs).lazy().collect()
     assert_frame_equal(windows, apart)
+    for expr in exprs:
+        alone = start(frame).with_columns(expr.over("g")).lazy().collect()
+        assert_frame_equal(alone, apart.select(alone.columns))
     grouped = start(frame).group_by("g").agg(exprs).lazy().collect().sort("g")
     assert_frame_equal(grouped.explode(cs.list()), apart.select(grouped.columns))
 

@@ -7,7 +7,8 @@ from tempfile import TemporaryFile, gettempdir
 import polars as pl
 
 from rsframe.bayes.training import training_universe
-from rsframe.counting.universe import Columns, Universe, open_universe, resolve
+from rsframe.counting.arguments import Columns, resolve
+from rsframe.counting.universe import Universe, open_universe
 from rsframe.errors import OptionError
 from rsframe.io.atomic import writing
 from rsframe.io.source import Source

@@ -9,9 +9,10 @@ from rsframe.bayes.evaluation.coding import numbered
 from rsframe.bayes.evaluation.result import REPEAT, Evaluation
 from rsframe.bayes.evaluation.trial import Trial, Verdicts
 from rsframe.bayes.model import Model
+from rsframe.counting.arguments import Columns
 from rsframe.counting.folds import FOLD, ROW
 from rsframe.counting.survey import take_survey
-from rsframe.counting.universe import CLASS, Columns, open_universe
+from rsframe.counting.universe import CLASS, open_universe
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.cells import gathered
 from rsframe.encoding.decision import Decision, sort_keys
@@ -56,6 +57,11 @@ def evaluate(
     learned, opened = model.learned, open_source(source, **read)
     verdicts = Verdicts.of(thresholds, target_class, learned.decision)
     needs = dict(needs_of(learned.attributes, opened))
+    if decision is None and learned.decision.computed:
+        raise OptionError(
+            f"The model predicts an expression of {listing(model.decision)}, which a saved model "
+            "cannot repeat. Give that expression, or a column that holds its value, as decision."
+        )
     decision = model.decision if decision is None else decision
     names = [decision] if isinstance(decision, str) else decision
     hints = {}

@@ -15,9 +15,9 @@ from rsframe.bayes.fitting import report_left_out
 from rsframe.bayes.options import Prior, Settings
 from rsframe.bayes.training import Training, open_training
 from rsframe.binning.choice import Discretize
+from rsframe.counting.arguments import Columns
 from rsframe.counting.folds import FOLD, MAX_FOLDS, Folds, deal_folds, given_folds
 from rsframe.counting.memory import MemoryLimit, bounded, limit_in_bytes
-from rsframe.counting.universe import Columns
 from rsframe.errors import OptionError
 from rsframe.io.source import ReadOptions, Source, SourceLike, open_source
 from rsframe.measures.thresholds import ThresholdsLike
@@ -28,11 +28,11 @@ Option = TypeVar("Option")
 def cross_validate(
     source: SourceLike | DecisionTable,
     decision: Columns | None = None,
-    by: Columns | None = None,
-    *,
     folds: int | str | pl.Expr = 10,
     repeats: int = 1,
     seed: int = 0,
+    *,
+    by: Columns | None = None,
     thresholds: ThresholdsLike = None,
     target_class: Any = None,
     method: str | list[str] = "naive",
