@@ -78,7 +78,7 @@ def reducts(folder):
         return
     np.save(folder / "table.npy", frame.to_numpy())
     script = Path(__file__).with_name("skrough_peer.py")
-    output = subprocess.check_output([python, "-P", script, folder / "table.npy"])
+    output = subprocess.check_output([python, "-P", "-W", "ignore", script, folder / "table.npy"])
     their_gamma, their_reduct = (Timed(*each) for each in json.loads(output))
     assert abs(gamma.result - their_gamma.result) < 1e-12
     assert len(reduct.result) <= their_reduct.result + 1

@@ -24,7 +24,7 @@ MIN_ROWS = 100
 _EXACT_ROWS = 300_000
 # A window costs about half as much as its row group, whatever its length.
 _WINDOW_ROWS = 8192
-_ROWS_PER_WINDOW = 500_000
+_ROWS_PER_WINDOW = 1_000_000
 _WINDOWS = range(4, 65)
 _NOTICEABLE_RISE = 0.05
 

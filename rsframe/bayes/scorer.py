@@ -1,16 +1,17 @@
-"""The one scorer: a sum of look-ups in log space, as stages of Polars expressions."""
+"""The one scorer: a log score that is a sum of look-ups, as stages of Polars expressions."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from operator import add, mul
 
 import numpy as np
 import polars as pl
 
-from rsframe.bayes.learned import Learned
+from rsframe.bayes.learned import Floats, Learned
 from rsframe.encoding.cells import Axes, Axis, Bundle, LookUp, cell_key, fuse, shape
-from rsframe.encoding.packing import unsigned
+from rsframe.encoding.packing import constant, unsigned
 from rsframe.measures.columns import Typed
 
 TIE = 1e-12
@@ -19,6 +20,8 @@ TIE = 1e-12
 _BUNDLE_CELLS = 2**15
 # Many terms or classes get smaller bundles, so that all the tables together stay near this size.
 _MODEL_CELLS = 2**24
+# Floats reach e to the power of 709, which leaves room to add up the odds of all classes.
+_SAFE_EXPONENT = 690
 
 
 @dataclass
@@ -63,32 +66,35 @@ class Scorer:
     bundles: list[Axes]
     tables: list[list[pl.Series]]
     """For each bundle, a flat table for each class. The first bundle's include the prior."""
-    is_finite: bool
-    """If so, scores are relative to the first class, which then needs no table."""
+    holds_odds: bool
+    """Whether the tables hold odds against the first class, which then needs none, or log scores.
+
+    Exponentials are half the cost of scoring a row. Where no sum of the tables can leave the range
+    of a float, they are taken ahead of time too, and a row's look-ups are multiplied.
+    """
 
     @classmethod
     def of(cls, learned: Learned) -> Scorer:
         terms, n_classes = learned.terms, len(learned.prior)
         capacity = min(_BUNDLE_CELLS, _MODEL_CELLS // (n_classes * len(terms) or 1))
         bundles = fuse([term.axes for term in terms], capacity) or [Bundle((), {})]
-        is_finite = all(
-            np.isfinite(t).all() for t in [learned.log_prior, *(t.table for t in terms)]
-        )
+        logs = [learned.log_prior, *(term.table for term in terms)]
+        holds_odds = sum(map(_widest_gap, logs)) < _SAFE_EXPONENT
         tables: list[list[pl.Series]] = []
         for bundle in bundles:
             parts = [bundle.spread(member, terms[member].table) for member in bundle.members]
             if not tables:
                 parts.append(learned.log_prior)
-            if is_finite:
+            if holds_odds:
                 parts = [part[..., 1:] - part[..., :1] for part in parts]
             # Summed smallest first, the tables reach their full size only at the last step.
             sums = (
                 sum(part[..., label] for part in reversed(parts))
-                for label in range(n_classes - is_finite)
+                for label in range(n_classes - holds_odds)
             )
-            lengths = shape(bundle.axes)
-            tables.append([pl.Series(np.broadcast_to(each, lengths).ravel()) for each in sums])
-        return cls(learned, [bundle.axes for bundle in bundles], tables, is_finite)
+            full = (np.broadcast_to(each, shape(bundle.axes)).ravel() for each in sums)
+            tables.append([pl.Series(np.exp(each) if holds_odds else each) for each in full])
+        return cls(learned, [bundle.axes for bundle in bundles], tables, holds_odds)
 
     def cells(self, inputs: Sequence[Typed], stages: Stages) -> dict[Axis, pl.Expr]:
         """Where a row falls on each axis, from the column of each attribute."""
@@ -106,36 +112,44 @@ class Scorer:
         keys = stages.add(
             [cell_key(axes, cells.__getitem__).cast(pl.get_index_type()) for axes in self.bundles]
         )
-        scores = stages.add(
-            [
-                total([stages.look_up(*pair) for pair in zip(tables, keys, strict=True)])
-                for tables in zip(*self.tables, strict=True)
-            ]
-        )
-        if self.is_finite:
-            scores.insert(0, pl.lit(0.0))
+        found = [
+            [stages.look_up(*pair) for pair in zip(tables, keys, strict=True)]
+            for tables in zip(*self.tables, strict=True)
+        ]
+        if self.holds_odds:
+            odds = [pl.lit(1.0), *stages.add([balanced(mul, each) for each in found])]
         else:
-            # A row that rules out every class says nothing, and gets the prior.
-            (possible,) = stages.add([pl.max_horizontal(scores) > -np.inf])
-            pairs = zip(scores, self.learned.log_prior.tolist(), strict=True)
-            scores = stages.add([pl.when(possible).then(s).otherwise(p) for s, p in pairs])
-        (top,) = stages.add([pl.max_horizontal(scores)])
-        *odds, label = stages.add([*((s - top).exp() for s in scores), _first_best(scores, top)])
-        (whole,) = stages.add([total(odds)])
+            odds = self._odds(stages.add([balanced(add, each) for each in found]), stages)
+        whole, least = stages.add([balanced(add, odds), pl.max_horizontal(odds) * (1 - TIE)])
+        (label,) = stages.add([_first_to_reach(odds, least)])
         return Posterior(cells, [each / whole for each in odds], label)
 
+    def _odds(self, scores: list[pl.Expr], stages: Stages) -> list[pl.Expr]:
+        """Each class's odds against the likeliest, from log scores of any size."""
+        # A row that rules out every class says nothing, and gets the prior.
+        (possible,) = stages.add([pl.max_horizontal(scores) > -np.inf])
+        pairs = zip(scores, self.learned.log_prior.tolist(), strict=True)
+        scores = stages.add([pl.when(possible).then(s).otherwise(p) for s, p in pairs])
+        (top,) = stages.add([pl.max_horizontal(scores)])
+        return stages.add([(score - top).exp() for score in scores])
 
-def total(parts: Sequence[pl.Expr]) -> pl.Expr:
-    """A sum as a balanced tree. It is faster than `sum_horizontal`, and shallower than a chain."""
+
+def _widest_gap(table: Floats) -> float:
+    """The most by which a table can set a class apart from the first."""
+    return float(np.abs(table - table[..., :1]).max()) if np.isfinite(table).all() else np.inf
+
+
+def balanced(join: Callable[[pl.Expr, pl.Expr], pl.Expr], parts: Sequence[pl.Expr]) -> pl.Expr:
+    """A sum or product as a tree: faster than `sum_horizontal`, and shallower than a chain."""
     half = len(parts) // 2
-    return total(parts[:half]) + total(parts[half:]) if half else parts[0]
+    return join(balanced(join, parts[:half]), balanced(join, parts[half:])) if half else parts[0]
 
 
-def _first_best(scores: Sequence[pl.Expr], top: pl.Expr) -> pl.Expr:
-    """The code of the first class whose score ties with the top."""
-    count, dtype = len(scores), unsigned(len(scores))
+def _first_to_reach(odds: Sequence[pl.Expr], least: pl.Expr) -> pl.Expr:
+    """The code of the first class whose odds are at least `least`."""
+    count, dtype = len(odds), unsigned(len(odds))
     from_end = (
-        (score >= top - TIE).cast(dtype) * pl.lit(count - label, dtype)
-        for label, score in enumerate(scores)
+        (each >= least).cast(dtype) * constant(count - label, count)
+        for label, each in enumerate(odds)
     )
-    return pl.lit(count, dtype) - pl.max_horizontal(from_end)
+    return constant(count, count) - pl.max_horizontal(from_end)

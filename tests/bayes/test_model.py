@@ -422,3 +422,12 @@ def test_a_folder_that_is_read_or_only_partly_rescored_is_left_alone(tmp_path):
         with pytest.raises(rs.WriteError):
             model.score_parquet(source, target, keep=[])
     assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_scores_past_the_range_of_a_float_stay_exact():
+    # Each column alone gives odds of 101 to 1, so 200 of them give about e to the power of 923.
+    frame = pl.DataFrame({f"a{at}": [0, 1] for at in range(200)} | {"y": [0, 1], "w": [100, 100]})
+    model = rs.fit(frame, "y", weight="w")
+    nearly_even = pl.DataFrame({f"a{at}": [int(at <= 100)] for at in range(200)})
+    assert model.score(frame, keep=[]).rows() == [(0, 1, 0), (1, 0, 1)]
+    assert model.score(nearly_even)["p_1"].item() == pytest.approx(101**2 / (101**2 + 1), abs=1e-12)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from operator import add
 from typing import Any
 
 import polars as pl
 
 from rsframe.bayes.learned import Learned
-from rsframe.bayes.scorer import Scorer, total
+from rsframe.bayes.scorer import Scorer, balanced
 from rsframe.bayes.scoring import VERDICT, score_plan
 from rsframe.counting.folds import FOLD, ROW
 from rsframe.counting.universe import CLASS, COUNT
@@ -68,7 +69,7 @@ class Trial:
     def tally(self, verdicts: Verdicts | None) -> pl.DataFrame:
         """COUNT and the summed `loss` for each CLASS, `prediction` and any `verdict`."""
         scored, classes = self.scored(verdicts), self.learned.decision.classes
-        chance = total([pl.col(f"p_{code}") * (pl.col(CLASS) == code) for code in classes])
+        chance = balanced(add, [pl.col(f"p_{code}") * (pl.col(CLASS) == code) for code in classes])
         loss = (chance.clip(LEAST_PROBABILITY).log() * -UNITS_PER_NAT).round().cast(pl.Int128)
         rows = pl.len().cast(pl.Int64)
         if COUNT in self.rows.collect_schema():
