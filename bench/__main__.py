@@ -9,7 +9,20 @@ JOBS = {
     "classifier": ("fit", "score", "score_parquet", "fit_parquet", "granular"),
     "analysis": ("rules", "expressions", "reducts", "summaries"),
     "scale": ("memory_limit", "cluster"),
-    "shapes": ("shapes", "many_files", "many_rows", "ways_in", "start_up", "growth"),
+    "shapes": (
+        "small",
+        "wide",
+        "wide_and_long",
+        "many_classes",
+        "many_values",
+        "long_strings",
+        "half_null",
+        "many_files",
+        "many_rows",
+        "ways_in",
+        "start_up",
+        "growth",
+    ),
 }
 
 

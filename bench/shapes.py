@@ -19,26 +19,6 @@ from bench.tables import DECISION
 ROWS = 1_000_000
 
 
-def _half_null(frame):
-    random = np.random.default_rng(0)
-    return frame.with_columns(
-        pl.when(pl.Series(random.random(frame.height) < 0.5)).then(name)
-        for name in frame.drop(DECISION).columns
-    )
-
-
-SHAPES = {
-    "1,000 rows": lambda: tables.coded(1_000, columns=10),
-    "2,000 columns": lambda: tables.coded(50_000, columns=2_000),
-    "100 classes": lambda: tables.coded(ROWS, classes=100),
-    "200,000 values": lambda: tables.as_text(tables.coded(ROWS, values=[200_000, *range(2, 11)])),
-    "long strings": lambda: tables.as_text(
-        tables.coded(ROWS, columns=10), "a long way round " * 12
-    ),
-    "half null": lambda: _half_null(tables.coded(ROWS)),
-}
-
-
 def _fit_and_score(source):
     # Scikit-learn can only make null a category, so rsframe does the same.
     scored = rs.fit(source, DECISION, missing="value").score(source, keep=[])
@@ -92,15 +72,47 @@ def _race_analysis(shape, frame):
     report(f"`certainty` expression, {shape}", ours, "Polars by hand", theirs)
 
 
-def _race_shape(shape, frame):
+def _race_shape(shape, frame, target=2):
     ours = timed(lambda: _fit_and_score(frame))
-    _race_classifier(shape, ours, _in_scikit_learn(lambda: frame), frame.height > 1_000 and 2)
+    _race_classifier(shape, ours, _in_scikit_learn(lambda: frame), target)
     _race_analysis(shape, frame)
 
 
-def shapes(folder):
-    for shape, make in SHAPES.items():
-        _race_shape(shape, make())
+def small(folder):
+    _race_shape("1,000 rows", tables.coded(1_000, columns=10), target=None)
+
+
+def wide(folder):
+    _race_shape("50,000 × 2,000", tables.coded(50_000, columns=2_000))
+
+
+def wide_and_long(folder):
+    frame = tables.coded(250_000, columns=2_000)
+    ours = timed(lambda: _fit_and_score(frame))
+    _race_classifier("250,000 × 2,000", ours, _in_scikit_learn(lambda: frame))
+
+
+def many_classes(folder):
+    _race_shape("100 classes", tables.coded(ROWS, classes=100))
+
+
+def many_values(folder):
+    frame = tables.coded(ROWS, values=[200_000, *range(2, 11)])
+    _race_shape("200,000 values", tables.as_text(frame))
+
+
+def long_strings(folder):
+    frame = tables.coded(ROWS, columns=10)
+    _race_shape("long strings", tables.as_text(frame, "a long way round " * 12))
+
+
+def half_null(folder):
+    frame, random = tables.coded(ROWS), np.random.default_rng(0)
+    frame = frame.with_columns(
+        pl.when(pl.Series(random.random(ROWS) < 0.5)).then(name)
+        for name in frame.drop(DECISION).columns
+    )
+    _race_shape("half null", frame)
 
 
 def many_files(folder):
@@ -167,11 +179,11 @@ def start_up(folder):
 
 
 def growth(folder):
-    small = {"rows": ROWS // 2, "columns": 20, "classes": 3}
-    base = tables.coded(**small)
+    base_shape = {"rows": ROWS // 2, "columns": 20, "classes": 3}
+    base = tables.coded(**base_shape)
     theirs = timed(lambda: _fit_and_score(base))
-    for name, size in small.items():
-        frame = tables.coded(**small | {name: 10 * size})
+    for name, size in base_shape.items():
+        frame = tables.coded(**base_shape | {name: 10 * size})
         ours = timed(lambda frame=frame: _fit_and_score(frame))
         report(
             f"fit and score, ten times the {name}", ours, "500,000 × 20, 3 classes", theirs, 1 / 12

@@ -59,7 +59,8 @@ def count_cells(
     The same pass finds the regions on the `granule` attributes and picks the rows at `positions`.
     """
     n_classes = len(survey.decision.classes)
-    bundles = fuse(tables, min(_BUNDLE_CELLS, 4 * survey.rows) // n_classes)
+    # With more cells than that, summing a bundle out would cost more than counting into it.
+    bundles = fuse(tables, min(_BUNDLE_CELLS, max(survey.rows // 3, 4_096)) // n_classes)
     job = partial(
         _count_piece,
         attributes=attributes,

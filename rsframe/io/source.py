@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Protocol, TypeAlias, Unpack, cast
 
 import polars as pl
@@ -80,9 +81,13 @@ class Source:
             return f"{self.parts[0].path} and {len(self.parts) - 1:,} more"
         return self.parts[0].path if self.parts else "the frame"
 
+    @cached_property
+    def _known(self) -> frozenset[str]:
+        return frozenset(self.columns)
+
     def find(self, name: str) -> str:
         """The source's spelling of a column. In files, a lone match in another case will do."""
-        if name in self.columns:
+        if name in self._known:
             return name
         alike = [column for column in self.columns if column.casefold() == str(name).casefold()]
         if self.parts and len(alike) == 1:
