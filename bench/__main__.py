@@ -6,7 +6,7 @@ import sys
 from bench.race import HEADER, run
 
 JOBS = {
-    "classifier": ("fit", "score", "score_parquet", "fit_parquet", "granular"),
+    "classifier": ("fit", "score", "score_parquet", "score_memory", "fit_parquet", "granular"),
     "analysis": ("rules", "expressions", "reducts", "summaries"),
     "scale": ("memory_limit", "cluster"),
     "shapes": (

@@ -1,5 +1,11 @@
 """Fitting and scoring, against scikit-learn, ONNX Runtime and DuckDB."""
 
+import os
+import subprocess
+import sys
+from dataclasses import replace
+from functools import partial
+
 import duckdb
 import numpy as np
 import onnxruntime
@@ -72,6 +78,25 @@ def score_parquet(folder):
         scored.write_parquet(other, compression="snappy")
 
     report(job, ours, "reading and writing alone", timed(read_and_write), 0.5)
+
+
+def score_memory(folder):
+    source, saved, target = (folder / name for name in ("events", "model", "out.parquet"))
+    tables.mixed(ROWS).write_parquet(source / "0.parquet", mkdir=True)
+    rs.fit(source, DECISION).save(saved)
+    for copy in range(1, 20):
+        (source / f"{copy}.parquet").hardlink_to(source / "0.parquet")
+    # The child reports its own peak, which on Linux does not start from this process's.
+    program = (
+        "import sys, rsframe as rs; rs.load(sys.argv[1]).score_parquet(*sys.argv[2:]);"
+        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    )
+    for threads in (2, 16):
+        environment = os.environ | {"POLARS_MAX_THREADS": str(threads)}
+        command = [sys.executable, "-c", program, saved, source, target]
+        run = timed(partial(subprocess.check_output, command, env=environment))
+        job = f"score 40M mixed rows, keeping all columns, {threads} threads"
+        report(job, replace(run, peak=int(run.result) * 1024))
 
 
 def fit_parquet(folder):

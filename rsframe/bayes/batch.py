@@ -17,6 +17,7 @@ from rsframe.bayes.options import ScoreOptions
 from rsframe.bayes.report import Report
 from rsframe.bayes.scorer import Scorer
 from rsframe.counting.arguments import Columns
+from rsframe.counting.memory import bounded
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.cells import gathered
 from rsframe.encoding.inputs import inputs_of, needs_of
@@ -32,6 +33,9 @@ if TYPE_CHECKING:
     from distributed import Client
 
     from rsframe.bayes.model import Model
+
+# Left alone, Polars reads further ahead of the writer the more threads it has.
+_STREAMING_MEMORY = 600_000_000
 
 
 def score_parquet(
@@ -110,7 +114,9 @@ def score_parquet(
 
     unknowns = drift.count_unknowns(batch.pieces, watched, max_unknown)
     unknowns.guard(max_unknown)
-    outcome = batch.run(resume=resume, progress=progress, label="Scoring")
+    # A LazyFrame may hold a join or a sort, which so tight a bound would only slow down.
+    with bounded(_STREAMING_MEMORY if opened.files else None):
+        outcome = batch.run(resume=resume, progress=progress, label="Scoring")
     return Report(
         target=os.fspath(target),
         model=model.fingerprint,
