@@ -103,6 +103,8 @@ def _settings(limit: int) -> dict[str, int]:
         "POLARS_OOC_MEMORY_BUDGET_MB": budget // 2**20,
         # Row groups being read and buckets being sorted cannot spill, so they are kept small.
         "POLARS_ROW_GROUP_PREFETCH_SIZE": min(max(budget // 2**26, 2), 128),
+        # Each thread queues several batches, so more threads get shorter ones.
+        "POLARS_IDEAL_MORSEL_SIZE": max(200_000 // max(pl.thread_pool_size(), 2), 4_096),
         "POLARS_SORT_PARTITION_THRESHOLD_BYTES": min(budget // 2, 2**28),
         "POLARS_SORT_TARGET_BUCKET_BYTES": min(budget // 5, 2**26),
     }
