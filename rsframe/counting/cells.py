@@ -22,7 +22,8 @@ from rsframe.encoding.packing import pack
 
 # Keys with the class in them stay within 16 bits, and their counts within the processor's cache.
 _BUNDLE_CELLS = 2**16 - 1
-_BATCH_CELLS = 2**21
+# Each batch holds up the query while Python counts it, so batches are large: 32 MB of keys.
+_BATCH_CELLS = 2**24
 
 Array = NDArray[Any]
 Tally = tuple[dict[int, Array], pl.DataFrame]
