@@ -1,7 +1,7 @@
 """Which columns a model uses, and as what."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from rsframe.counting.survey import Survey, list_values, take_survey
 from rsframe.counting.universe import Universe, open_universe
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.matching import is_text
+from rsframe.errors import ColumnError, listing
 from rsframe.io.source import Source
 
 # In fewer rows than this, values may all differ by chance.
@@ -49,6 +50,14 @@ def unfit_dtypes(universe: Universe, names: Iterable[str]) -> dict[str, str]:
         elif dtype.is_nested():
             reasons[name] = "a column of lists or structs"
     return reasons
+
+
+def without_unfit(universe: Universe, unfit: Container[str]) -> Universe:
+    """The universe less its `unfit_dtypes`. A nested column that was asked for is an error."""
+    universe = universe.keeping(name for name in universe.conditions if name not in unfit)
+    if nested := [name for name, (_, dtype) in universe.conditions.items() if dtype.is_nested()]:
+        raise ColumnError(f"{listing(nested)} holds lists or structs. Unnest it, or leave it out.")
+    return universe
 
 
 def possible_identifiers(survey: Survey, names: Iterable[str]) -> list[str]:

@@ -10,7 +10,7 @@ import polars as pl
 
 from rsframe.analysis.table import DecisionTable
 from rsframe.bayes import granular
-from rsframe.bayes.columns import possible_identifiers, unfit_dtypes
+from rsframe.bayes.columns import possible_identifiers, unfit_dtypes, without_unfit
 from rsframe.bayes.options import Settings
 from rsframe.binning.choice import SAMPLE_ROWS, Binning, Discretize, choose_binning
 from rsframe.binning.cuts import Method
@@ -19,7 +19,7 @@ from rsframe.counting.memory import MemoryLimit, limit_in_bytes
 from rsframe.counting.survey import Survey, take_survey
 from rsframe.counting.universe import Universe, open_universe
 from rsframe.encoding.attribute import Attribute
-from rsframe.errors import ColumnError, DataError, OptionError, listing, warn
+from rsframe.errors import DataError, OptionError, listing, warn
 from rsframe.io.source import Source
 from rsframe.measures.columns import named
 
@@ -122,9 +122,7 @@ def open_training(
     spoken_for = {*binning.named, *(prior_names or ())}
     optional = [name for name in names if by is None and name not in spoken_for]
     left_out = unfit_dtypes(universe, optional)
-    universe = universe.keeping(name for name in universe.conditions if name not in left_out)
-    if nested := [name for name, (_, dtype) in universe.conditions.items() if dtype.is_nested()]:
-        raise ColumnError(f"{listing(nested)} holds lists or structs. Unnest it, or leave it out.")
+    universe = without_unfit(universe, left_out)
 
     survey = take_survey(universe, most_classes=MAX_CLASSES, skip=binning.given)
     if not survey.rows:

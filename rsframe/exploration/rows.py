@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from rsframe.analysis.table import DecisionTable
-from rsframe.bayes.columns import choose_attributes, unfit_dtypes
+from rsframe.bayes.columns import choose_attributes, unfit_dtypes, without_unfit
 from rsframe.binning.choice import SAMPLE_ROWS, Binning, Discretize, choose_binning
 from rsframe.counting.arguments import Columns, resolve
 from rsframe.counting.counts import count_now
@@ -13,7 +13,7 @@ from rsframe.counting.sample import Sample, take_sample
 from rsframe.counting.survey import Survey, take_survey
 from rsframe.counting.universe import COUNT, Universe, open_universe
 from rsframe.encoding.attribute import Attribute
-from rsframe.errors import ColumnError, DataError, listing
+from rsframe.errors import DataError, listing
 from rsframe.io.source import Source, open_source
 from rsframe.measures.columns import free_name, nan_as_null
 
@@ -79,9 +79,7 @@ def read_rows(
     optional = [name for name in universe.conditions if by is None and name not in spoken_for]
     left_out = [_unfit(universe, name) for name in unfit_dtypes(universe, optional)]
     unfit = {finding.column for finding in left_out}
-    universe = universe.keeping(name for name in universe.conditions if name not in unfit)
-    if nested := [name for name, (_, dtype) in universe.conditions.items() if dtype.is_nested()]:
-        raise ColumnError(f"{listing(nested)} holds lists or structs. Unnest it, or leave it out.")
+    universe = without_unfit(universe, unfit)
 
     survey = take_survey(universe, most_classes=MAX_CLASSES, skip=binning.given)
     _require_classes(survey)
