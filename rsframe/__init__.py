@@ -20,17 +20,17 @@ from rsframe.namespace import rough
 
 if TYPE_CHECKING:
     from rsframe import datasets
-    from rsframe.analysis.algorithms.algorithm import DecisionAlgorithm
     from rsframe.analysis.flow import FlowGraph
     from rsframe.analysis.granulation import granulate
+    from rsframe.analysis.induction.algorithm import DecisionAlgorithm
     from rsframe.analysis.reducts.result import Reduct
     from rsframe.analysis.table import DecisionTable
-    from rsframe.bayes.evaluation import Evaluation, cross_validate, evaluate
+    from rsframe.batch.report import Report
     from rsframe.bayes.fitting import fit
     from rsframe.bayes.model import Model
-    from rsframe.bayes.report import Report
     from rsframe.binning.bins import Bins
     from rsframe.binning.choice import discretize
+    from rsframe.evaluation import Evaluation, cross_validate, evaluate
     from rsframe.exploration import Exploration, explore
     from rsframe.io.source import scan
     from rsframe.loading import load
@@ -40,17 +40,17 @@ __version__ = "0.1.0"
 # These load on first use: NumPy alone takes nearly half as long to import as Polars does.
 _HOMES = {
     "Bins": "binning.bins",
-    "DecisionAlgorithm": "analysis.algorithms.algorithm",
+    "DecisionAlgorithm": "analysis.induction.algorithm",
     "DecisionTable": "analysis.table",
-    "Evaluation": "bayes.evaluation",
+    "Evaluation": "evaluation",
     "Exploration": "exploration",
     "FlowGraph": "analysis.flow",
     "Model": "bayes.model",
-    "Report": "bayes.report",
+    "Report": "batch.report",
     "Reduct": "analysis.reducts.result",
-    "cross_validate": "bayes.evaluation",
+    "cross_validate": "evaluation",
     "discretize": "binning.choice",
-    "evaluate": "bayes.evaluation",
+    "evaluate": "evaluation",
     "explore": "exploration",
     "fit": "bayes.fitting",
     "granulate": "analysis.granulation",

@@ -66,13 +66,6 @@ def listing(items: Iterable[object], most: int = 12) -> str:
     return ", ".join(spelled[:most]) + rest
 
 
-def require_choice(option: str, value: object, choices: Iterable[object]) -> None:
-    """Refuse a value that is not among an option's choices."""
-    allowed = list(choices)
-    if value not in allowed:
-        raise OptionError(f"{option} must be one of {listing(allowed)}, not {value!r}.")
-
-
 def import_extra(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:

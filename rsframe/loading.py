@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from rsframe.analysis.algorithms.algorithm import DecisionAlgorithm
+from rsframe.analysis.induction.algorithm import DecisionAlgorithm
 from rsframe.analysis.table import DecisionTable
 from rsframe.bayes.model import Model
-from rsframe.counting.memory import MemoryLimit
 from rsframe.errors import ReadError
 from rsframe.io.atomic import PathLike
 from rsframe.io.saved import read_saved
+from rsframe.runtime.memory import MemoryLimit
 
 _SMALL_KINDS: dict[str, Any] = {"model": Model, "algorithm": DecisionAlgorithm}
 

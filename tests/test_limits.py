@@ -72,7 +72,7 @@ def test_text_that_only_later_proves_to_have_many_values_is_not_listed():
     row = pl.int_range(140_000)
     rows = pl.select(name=(row // 2).cast(pl.String), few=(row % 2).cast(pl.String), y=row % 4 > 0)
     table = rs.granulate(rows, "y")
-    assert [each.radix for each in table.counts.attributes] == [None, 3]
+    assert [each.radix for each in table._counts.attributes] == [None, 3]
     assert table.select("name").dependency() == 0.5
     assert rs.fit(rows, "y", by="name").likelihoods()["value"].n_unique() == 70_000
 

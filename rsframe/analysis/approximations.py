@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
+from rsframe.columns import free_name
 from rsframe.counting.counts import Counts
 from rsframe.counting.regions import class_sizes, determined, region_sizes
 from rsframe.counting.universe import CLASS, COUNT
 from rsframe.encoding.decision import Decision
 from rsframe.errors import DataError
-from rsframe.measures.columns import free_name
 from rsframe.measures.regions import PRIOR_KINDS, accuracy, prior
 from rsframe.measures.rules import share
 from rsframe.measures.thresholds import Thresholds

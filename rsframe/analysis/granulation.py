@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Unpack
 
 import polars as pl
@@ -10,11 +9,12 @@ import polars as pl
 from rsframe.analysis.table import DecisionTable
 from rsframe.binning.choice import Discretize, choose_binning
 from rsframe.counting.arguments import Columns
-from rsframe.counting.counts import count_now
-from rsframe.counting.memory import MemoryLimit, limit_in_bytes
+from rsframe.counting.granules import count_now
 from rsframe.counting.survey import take_survey
 from rsframe.counting.universe import open_universe
 from rsframe.io.source import ReadOptions, SourceLike, open_source
+from rsframe.runtime.memory import MemoryLimit
+from rsframe.runtime.runtime import Runtime
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -67,10 +67,10 @@ def granulate(
     >>> granulate(frame, "flu").approximations().rows()
     [('no', 2, 1, 3, 2, 0.3333333333333333), ('yes', 1, 0, 2, 2, 0.0)]
     """
-    limit = limit_in_bytes(memory_limit)
+    runtime = Runtime.of(memory_limit, client)
     opened = open_source(source, **read)
     universe = open_universe(opened, decision, by, weight=weight, missing=missing)
-    universe = replace(universe, memory_limit=limit).shared_with(client)
+    universe = universe.within(runtime)
     binning = choose_binning(universe, discretize, numeric, nominal)
     survey = take_survey(universe, skip=binning.given)
     attributes = survey.attributes | binning.fit(survey, seed)

@@ -1,22 +1,22 @@
 """Counts brought together by value: from two tables, or from a saved file."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import polars as pl
 import polars.selectors as cs
 
 from rsframe.binning.bins import Bins
+from rsframe.columns import column, named
 from rsframe.counting.arguments import inputs_read, is_computed
-from rsframe.counting.counts import Counts, count_now
-from rsframe.counting.survey import take_survey
-from rsframe.counting.universe import COUNT, Universe, universe_of
-from rsframe.encoding.matching import common_dtype, kind_of
-from rsframe.encoding.plain import attribute_from_json, attribute_to_json
+from rsframe.counting.counts import Counts
+from rsframe.counting.recount import as_universe, recounted, universe_of
+from rsframe.counting.universe import COUNT
+from rsframe.dtypes import converted, kind_of, shared_dtype
+from rsframe.encoding.json_form import attribute_from_json, attribute_to_json
 from rsframe.errors import DataError, OptionError, ReadError, listing
-from rsframe.io.dtypes import converted
-from rsframe.measures.columns import column, named
+from rsframe.runtime.runtime import Runtime
 
 
 def merged(first: Counts, second: Counts, missing: tuple[str, str]) -> Counts:
@@ -36,17 +36,17 @@ def merged(first: Counts, second: Counts, missing: tuple[str, str]) -> Counts:
     dtypes = _common_dtypes([first, second])
     rows = pl.concat(_rows_as(counts, dtypes) for counts in (first, second))
     bins = Bins.among(first.attributes).attributes
-    limit = min(filter(None, (first.memory_limit, second.memory_limit)), default=None)
+    runtime = min(first.runtime, second.runtime, key=lambda each: each.memory_limit or math.inf)
     names = first.decision.names, first.names, first.free_name(COUNT)
     try:
-        return recounted(universe_of(rows, *names, bins, limit), first.decision.computed)
+        return recounted(universe_of(rows, *names, bins, runtime), first.decision.computed)
     except ReadError as error:
         raise _differ(f"a value would be rounded. {error}".rstrip(".")) from error
 
 
 def regrouped(counts: Counts, by: dict[str, pl.Expr]) -> Counts:
     """The same rows, with expressions of the attributes among their conditions."""
-    old = counts.universe()
+    old = as_universe(counts)
     computed = {name: expr for name, expr in by.items() if is_computed(name, expr)}
     if binned := old.bins.keys() & inputs_read(old.source, computed.values()):
         raise OptionError(
@@ -57,7 +57,7 @@ def regrouped(counts: Counts, by: dict[str, pl.Expr]) -> Counts:
     rows = counts.rows().cast({cs.by_name(texts) & cs.enum(): pl.String})
     bins = [old.bins[name] for name in by if name in old.bins and name not in computed]
     names = counts.decision.names, named(by), counts.free_name(COUNT)
-    return recounted(universe_of(rows, *names, bins, counts.memory_limit), counts.decision.computed)
+    return recounted(universe_of(rows, *names, bins, counts.runtime), counts.decision.computed)
 
 
 def saved_header(counts: Counts) -> dict[str, Any]:
@@ -71,17 +71,11 @@ def saved_header(counts: Counts) -> dict[str, Any]:
     }
 
 
-def counts_from_saved(rows: pl.LazyFrame, header: dict[str, Any], limit: int | None) -> Counts:
+def counts_from_saved(rows: pl.LazyFrame, header: dict[str, Any], runtime: Runtime) -> Counts:
     """The counts that `saved_header` describes."""
     bins = map(attribute_from_json, header["bins"])
     names = header["decision"], header["attributes"], header["count"]
-    return recounted(universe_of(rows, *names, bins, limit), header["computed"])
-
-
-def recounted(universe: Universe, computed_decision: bool) -> Counts:
-    """The counts of weighted rows, with the values and classes that they have."""
-    survey = take_survey(replace(universe, computed_decision=computed_decision))
-    return count_now(survey.universe, list(survey.attributes.values()), survey.decision)
+    return recounted(universe_of(rows, *names, bins, runtime), header["computed"])
 
 
 def _common_dtypes(tables: Sequence[Counts]) -> dict[str, pl.DataType]:
@@ -94,7 +88,7 @@ def _common_dtypes(tables: Sequence[Counts]) -> dict[str, pl.DataType]:
             for at, counts in enumerate(tables):
                 if counts.run(counts.rows().select(column(name)).drop_nulls().head(1)).is_empty():
                     found[at] = pl.Null()
-        dtypes[name] = common_dtype(name, *found)
+        dtypes[name] = shared_dtype(name, *found)
     return dtypes
 
 

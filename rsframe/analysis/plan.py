@@ -6,14 +6,15 @@ import polars as pl
 
 from rsframe.binning.choice import Discretize, choose_binning
 from rsframe.counting.arguments import Columns
-from rsframe.counting.counts import Counts, count
+from rsframe.counting.counts import Counts
+from rsframe.counting.granules import count
 from rsframe.counting.survey import known_attribute
 from rsframe.counting.universe import open_universe
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.decision import Decision
 from rsframe.errors import OptionError
 from rsframe.io.source import open_source
-from rsframe.measures.columns import guarded_weight
+from rsframe.measures.weights import guarded_weight
 
 
 def planned_counts(

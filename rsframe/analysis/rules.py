@@ -5,12 +5,12 @@ from typing import Any, TypedDict, Unpack
 
 import polars as pl
 
+from rsframe.columns import column
 from rsframe.counting.counts import Counts
 from rsframe.counting.regions import RULE, with_sizes
 from rsframe.counting.universe import CLASS, COUNT
 from rsframe.display.phrases import conjunction, phrase, sentence
 from rsframe.errors import OptionError, listing
-from rsframe.measures.columns import column
 from rsframe.measures.rules import measure_names
 from rsframe.measures.thresholds import reaches
 

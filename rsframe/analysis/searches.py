@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from rsframe.analysis.algorithms.algorithm import DecisionAlgorithm
-from rsframe.analysis.algorithms.induction import Limits, approximate_rules, exact_rules
+from rsframe.analysis.induction.algorithm import DecisionAlgorithm
+from rsframe.analysis.induction.search import Limits, approximate_rules, exact_rules
 from rsframe.analysis.reducts import core as indispensable
 from rsframe.analysis.reducts.criterion import CRITERIA, Criterion
 from rsframe.analysis.reducts.exhaustive import all_reducts
@@ -18,10 +18,11 @@ from rsframe.analysis.reducts.greedy import held_out_gains, held_out_search, pre
 from rsframe.analysis.reducts.held_out import HeldOut
 from rsframe.analysis.reducts.partition import Partition
 from rsframe.analysis.reducts.result import Reduct
-from rsframe.counting.arrays import CountArrays
+from rsframe.counting.arrays import CountArrays, as_arrays, with_values_listed
 from rsframe.counting.counts import Counts
-from rsframe.errors import DataError, OptionError, require_choice
+from rsframe.errors import DataError, OptionError
 from rsframe.measures.thresholds import ThresholdsLike, as_thresholds
+from rsframe.options import require_choice
 
 if TYPE_CHECKING:
     from rsframe.analysis.table import DecisionTable
@@ -45,8 +46,8 @@ def significance(table: DecisionTable) -> pl.DataFrame:
     >>> rs.granulate(frame, "y").significance().rows()
     [('a', 0.75), ('b', 0.5)]
     """
-    falls = indispensable.significance(Criterion.of(_arrays(table.counts), "dependency"))
-    return pl.DataFrame([_names(table.counts.names), pl.Series("significance", falls, pl.Float64)])
+    falls = indispensable.significance(Criterion.of(_arrays(table._counts), "dependency"))
+    return pl.DataFrame([_names(table._counts.names), pl.Series("significance", falls, pl.Float64)])
 
 
 def importance(table: DecisionTable) -> pl.DataFrame:
@@ -70,9 +71,9 @@ def importance(table: DecisionTable) -> pl.DataFrame:
     >>> ranked.select("attribute", pl.col("importance").round(2)).rows()
     [('a', 0.99), ('id', 0.0)]
     """
-    alone, added, chosen = held_out_gains(_arrays(table.counts))
+    alone, added, chosen = held_out_gains(_arrays(table._counts))
     columns = {
-        "attribute": _names(table.counts.names),
+        "attribute": _names(table._counts.names),
         "importance": np.maximum(alone, added),
         "alone": np.array(alone),
         "added": np.array(added),
@@ -99,8 +100,8 @@ def core(table: DecisionTable, criterion: str = "entropy") -> list[str]:
     ['a']
     """
     require_choice("criterion", criterion, CRITERIA)
-    names = table.counts.names
-    return [names[at] for at in indispensable.core(Criterion.of(_arrays(table.counts), criterion))]
+    names = table._counts.names
+    return [names[at] for at in indispensable.core(Criterion.of(_arrays(table._counts), criterion))]
 
 
 def reduct(
@@ -154,7 +155,7 @@ def reduct(
     if criterion == "entropy" and not regions.exact:
         raise OptionError('thresholds shape γ, not entropy. Add criterion="dependency".')
 
-    arrays, names = _arrays(table.counts), table.counts.names
+    arrays, names = _arrays(table._counts), table._counts.names
     kept, most = Criterion.of(arrays, criterion, regions), max_attributes or len(names)
     if stop == "exact":
         search = preserving_search(kept, tolerance, most)
@@ -194,8 +195,8 @@ def reducts(table: DecisionTable, criterion: str = "entropy") -> list[list[str]]
     [['a', 'b'], ['a', 'c']]
     """
     require_choice("criterion", criterion, CRITERIA)
-    names = table.counts.names
-    found = all_reducts(Criterion.of(_arrays(table.counts), criterion))
+    names = table._counts.names
+    found = all_reducts(Criterion.of(_arrays(table._counts), criterion))
     return [[names[at] for at in attributes] for attributes in found]
 
 
@@ -244,16 +245,16 @@ def algorithm(
     _require_number("min_lift", min_lift)
     _require_number("min_support", min_support)
     _require_count("max_conditions", max_conditions)
-    label = None if target is None else table.counts.decision.position(target)
+    label = None if target is None else table._counts.decision.position(target)
     limits = Limits(min_certainty, min_lift, min_support, max_conditions)
-    exact, counts = limits == Limits(), table.counts.listed()
+    exact, counts = limits == Limits(), with_values_listed(table._counts)
     arrays = _arrays(counts)
     rules = exact_rules(arrays, label) if exact else approximate_rules(arrays, label, limits)
     return DecisionAlgorithm.of(counts, arrays, rules, exact=exact)
 
 
 def _arrays(counts: Counts) -> CountArrays:
-    arrays = counts.arrays()
+    arrays = as_arrays(counts)
     if not len(arrays.labels):
         raise DataError("The table has no rows to search. Check its filters, decision and weights.")
     return arrays

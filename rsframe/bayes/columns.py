@@ -12,8 +12,8 @@ from rsframe.counting.arguments import Columns
 from rsframe.counting.sample import Sample, take_sample
 from rsframe.counting.survey import Survey, list_values, take_survey
 from rsframe.counting.universe import Universe, open_universe
+from rsframe.dtypes import is_text
 from rsframe.encoding.attribute import Attribute
-from rsframe.encoding.matching import is_text
 from rsframe.errors import ColumnError, listing
 from rsframe.io.source import Source
 

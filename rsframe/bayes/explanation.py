@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 
 from rsframe.bayes.learned import Floats, Learned, Term
-from rsframe.bayes.scorer import Posterior, Scorer, Stages
+from rsframe.bayes.scorer import Posterior, Scorer
+from rsframe.columns import Typed
 from rsframe.display.phrases import conjunction, phrase, value_text
 from rsframe.encoding.attribute import interval, spelled
 from rsframe.encoding.cells import Axis, cell_key, gathered, shape
 from rsframe.encoding.packing import pack, unpack
-from rsframe.errors import OptionError
-from rsframe.measures.columns import Typed
+from rsframe.prediction.stages import Stages
 
 # Unsmoothed tables hold −∞. Past this many nats a class is ruled out either way.
 _DECISIVE = 700.0
@@ -47,8 +47,6 @@ def reasons(
     learned: Learned, posterior: Posterior, stages: Stages, most: int
 ) -> dict[str, pl.Expr]:
     """The conditions that speak most for each row's predicted class, the strongest first."""
-    if not isinstance(most, int) or not 0 <= most <= 100:
-        raise OptionError(f"explain is a number of reasons from 0 to 100, not {most!r}.")
     terms, n_classes = [term for term in learned.terms if term.axes], len(learned.prior)
     # Every (term, cell, class) gets its rank among all, so a row's best reason is a maximum of
     # small integers, and only the winners are turned into text. Rank 0 is "no reason".

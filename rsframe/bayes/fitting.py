@@ -20,7 +20,6 @@ from rsframe.bayes.training import Training, open_training
 from rsframe.binning.choice import Discretize
 from rsframe.counting.arguments import Columns
 from rsframe.counting.cells import CellCounts, CodedRows, count_cells
-from rsframe.counting.memory import MemoryLimit
 from rsframe.counting.sample import Sample, draw_positions, take_sample
 from rsframe.counting.universe import CLASS, Universe
 from rsframe.encoding.attribute import Attribute
@@ -28,6 +27,7 @@ from rsframe.encoding.cells import Axes, shape
 from rsframe.encoding.decision import Decision
 from rsframe.errors import LimitError, warn
 from rsframe.io.source import ReadOptions, SourceLike, open_source
+from rsframe.runtime.memory import MemoryLimit
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -2,68 +2,66 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Unpack, overload
+from typing import Any, Unpack, overload
 
 import numpy as np
 import polars as pl
 
 from rsframe.analysis import approximations
-from rsframe.bayes import explanation, naive, scoring, storage
+from rsframe.batch.report import Report
+from rsframe.batch.scoring import score_parquet
+from rsframe.bayes import explanation, naive, storage
 from rsframe.bayes.learned import Learned
 from rsframe.bayes.options import ScoreOptions
-from rsframe.bayes.scorer import Scorer
+from rsframe.bayes.predictor import ModelPredictor
 from rsframe.binning.bins import Bins
+from rsframe.columns import free_name
 from rsframe.counting.arguments import Columns
 from rsframe.counting.universe import CLASS
 from rsframe.display import plots
 from rsframe.display.document import Block, Displayed
 from rsframe.display.phrases import value_text
 from rsframe.display.text import counted
+from rsframe.dtypes import is_text
 from rsframe.encoding.inputs import inputs_of
-from rsframe.encoding.matching import is_text
 from rsframe.errors import listing
 from rsframe.io.atomic import PathLike
 from rsframe.io.saved import write_saved
 from rsframe.io.source import SourceLike, open_source, scan
-from rsframe.measures.columns import free_name
 from rsframe.measures.rules import share
-
-if TYPE_CHECKING:
-    from rsframe.bayes.report import Report
+from rsframe.prediction.scoring import score_source
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model(Displayed):
     """A classifier whose log score is a prior plus a sum of table look-ups. `fit` makes one."""
 
-    learned: Learned
+    _learned: Learned
     left_out: Mapping[str, str]
     """The columns that a default `by` left out, each with the reason."""
 
     @property
     def classes(self) -> list[Any]:
         """The classes, in sorted order."""
-        return self.learned.decision.classes.to_list()
+        return self._learned.decision.classes.to_list()
 
     @property
     def attributes(self) -> list[str]:
         """The columns that scoring needs."""
-        return [attribute.name for attribute in self.learned.attributes]
+        return [attribute.name for attribute in self._learned.attributes]
 
     @property
     def decision(self) -> list[str]:
         """The names of the decision columns."""
-        return list(self.learned.decision.names)
+        return list(self._learned.decision.names)
 
     @property
     def method(self) -> str:
         """Either "naive" or "granular"."""
-        return "naive" if self.learned.recipe is None else "granular"
+        return "naive" if self._learned.recipe is None else "granular"
 
     @property
     def ignored(self) -> list[str]:
@@ -73,38 +71,34 @@ class Model(Displayed):
     @property
     def bins(self) -> Bins:
         """The cuts of the numeric columns."""
-        return Bins.among(self.learned.attributes)
+        return Bins.among(self._learned.attributes)
 
     @cached_property
-    def scorer(self) -> Scorer:
-        return Scorer.of(self.learned)
+    def _predictor(self) -> ModelPredictor:
+        return ModelPredictor(self._learned)
 
-    @cached_property
+    @property
     def fingerprint(self) -> str:
         """A digest of all that is saved, which names the model in the files that it scores."""
-        counts, header = storage.to_saved(self.learned)
-        digest = hashlib.sha256(json.dumps(header).encode())
-        for values in counts:
-            digest.update(values.to_numpy().tobytes())
-        return digest.hexdigest()
+        return self._predictor.fingerprint
 
     def priors(self) -> pl.DataFrame:
         """For each class, the columns of `DecisionTable.priors` and the `prior` in use.
 
         A model whose prior did not need granules has only `frequency` and `prior`.
         """
-        decision, classes = self.learned.decision, self.learned.classes.lazy()
-        if "lower" in self.learned.classes:
+        decision, classes = self._learned.decision, self._learned.classes.lazy()
+        if "lower" in self._learned.classes:
             table = approximations.priors(decision, classes)
         else:
             size = approximations.SIZE
             table = approximations.by_class(decision, classes, frequency=share(size, size.sum()))
-        used = pl.Series(free_name("prior", decision.names), self.learned.prior)
+        used = pl.Series(free_name("prior", decision.names), self._learned.prior)
         return table.collect().with_columns(used)
 
     def likelihoods(self) -> pl.DataFrame:
         """`attribute`, `value` (as text), the decision, `count`, and the smoothed `likelihood`."""
-        learned, n_classes = self.learned, len(self.classes)
+        learned, n_classes = self._learned, len(self.classes)
         schema = {"attribute": pl.String, "value": pl.String, CLASS: pl.Int64}
         parts = [pl.DataFrame(schema=schema | {"count": pl.Int64, "likelihood": pl.Float64})]
         tables = zip(learned.attributes, learned.value_counts, learned.strengths, strict=True)
@@ -137,7 +131,7 @@ class Model(Displayed):
         Influence is the mean size, over the training rows, of the term's push for or against
         the row's own class, in nats.
         """
-        return explanation.ranked_terms(self.learned)
+        return explanation.ranked_terms(self._learned)
 
     @overload
     def score(
@@ -182,7 +176,7 @@ class Model(Displayed):
         >>> model.score(pl.DataFrame({"a": [1, None]}))["prediction"].to_list()
         ['yes', 'no']
         """
-        return scoring.score_source(self.scorer, open_source(frame), keep, **options)
+        return score_source(self._predictor, open_source(frame), keep, **options)
 
     def score_parquet(
         self, source: SourceLike, target: PathLike, keep: Columns | None = None, **options: Any
@@ -192,9 +186,7 @@ class Model(Displayed):
         Takes the options of `score` and `rs.scan`, and `resume`, `max_unknown`, `progress` and
         `client`. Returns a report of the run.
         """
-        from rsframe.bayes.batch import score_parquet
-
-        return score_parquet(self, source, target, keep, **options)
+        return score_parquet(self._predictor, source, target, keep, **options)
 
     def explain(self, frame: SourceLike) -> pl.DataFrame:
         """`row`, `term`, `condition` and `score_<class>`: the prior and each term, for each row.
@@ -202,9 +194,11 @@ class Model(Displayed):
         A row's scores add up to its log score, and the softmax of that is its probabilities.
         """
         source = open_source(frame)
-        inputs = inputs_of(self.learned.attributes, source)
+        inputs = inputs_of(self._learned.attributes, source)
         with source.reading(inputs.needs):
-            return explanation.explain(self.scorer, inputs.frame, inputs.columns).collect()
+            return explanation.explain(
+                self._predictor.scorer, inputs.frame, inputs.columns
+            ).collect()
 
     def plot(self, frame: SourceLike, row: int = 0) -> plots.Figure:
         """A plotly figure of the `explain` of one row."""
@@ -212,7 +206,7 @@ class Model(Displayed):
 
     def save(self, path: PathLike) -> None:
         """Write the model as one Parquet file, which `rs.load` reads."""
-        counts, header = storage.to_saved(self.learned)
+        counts, header = storage.to_saved(self._learned)
         write_saved(path, "model", counts, header | {"left_out": dict(self.left_out)})
 
     @classmethod
@@ -220,7 +214,7 @@ class Model(Displayed):
         return cls(storage.from_saved(counts.collect(), header), header["left_out"])
 
     def _blocks(self) -> list[Block]:
-        rows = counted(self.learned.classes["size"].sum(), "row")  # type: ignore[arg-type]
+        rows = counted(self._learned.classes["size"].sum(), "row")  # type: ignore[arg-type]
         kind = "Naive" if self.method == "naive" else "Granular naive"
         width = counted(len(self.attributes), "attribute")
         lines = [f"{kind} Bayes model of {listing(self.decision)}, from {rows} and {width}"]

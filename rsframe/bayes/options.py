@@ -12,10 +12,11 @@ import polars as pl
 
 from rsframe.binning.choice import Discretize
 from rsframe.counting.arguments import Columns
-from rsframe.counting.memory import MemoryLimit
-from rsframe.errors import OptionError, require_choice
+from rsframe.errors import OptionError
 from rsframe.io.source import ReadOptions
 from rsframe.measures.thresholds import ThresholdsLike
+from rsframe.options import require_choice
+from rsframe.runtime.memory import MemoryLimit
 
 if TYPE_CHECKING:
     from distributed import Client

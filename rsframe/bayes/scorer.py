@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from operator import add, mul
 
 import numpy as np
 import polars as pl
 
 from rsframe.bayes.learned import Floats, Learned
-from rsframe.encoding.cells import Axes, Axis, Bundle, LookUp, cell_key, fuse, shape
+from rsframe.columns import Typed
+from rsframe.encoding.cells import Axes, Axis, Bundle, cell_key, fuse, shape
 from rsframe.encoding.packing import constant, unsigned
-from rsframe.measures.columns import Typed
+from rsframe.prediction.stages import Stages, balanced
 
 TIE = 1e-12
 
@@ -22,31 +23,6 @@ _BUNDLE_CELLS = 2**15
 _MODEL_CELLS = 2**24
 # Floats reach e to the power of 709, which leaves room to add up the odds of all classes.
 _SAFE_EXPONENT = 690
-
-
-@dataclass
-class Stages:
-    """Named steps, each of which may read those before it, as columns or as struct fields."""
-
-    reference: Callable[[str], pl.Expr]
-    look_up: LookUp
-    steps: list[list[pl.Expr]] = field(default_factory=list)
-
-    def add(self, exprs: Sequence[pl.Expr]) -> list[pl.Expr]:
-        """Compute expressions once, and return references to the results."""
-        names = [f"rsframe.{len(self.steps)}.{at}" for at in range(len(exprs))]
-        self.steps.append([expr.alias(name) for expr, name in zip(exprs, names, strict=True)])
-        return [self.reference(name) for name in names]
-
-    def on_frame(self, frame: pl.LazyFrame) -> pl.LazyFrame:
-        for step in self.steps:
-            frame = frame.with_columns(step)
-        return frame
-
-    def on_struct(self, struct: pl.Expr) -> pl.Expr:
-        for step in filter(None, self.steps):
-            struct = struct.struct.with_fields(step)
-        return struct
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,12 +113,6 @@ class Scorer:
 def _widest_gap(table: Floats) -> float:
     """The most by which a table can set a class apart from the first."""
     return float(np.abs(table - table[..., :1]).max()) if np.isfinite(table).all() else np.inf
-
-
-def balanced(join: Callable[[pl.Expr, pl.Expr], pl.Expr], parts: Sequence[pl.Expr]) -> pl.Expr:
-    """A sum or product as a tree: faster than `sum_horizontal`, and shallower than a chain."""
-    half = len(parts) // 2
-    return join(balanced(join, parts[:half]), balanced(join, parts[half:])) if half else parts[0]
 
 
 def _first_to_reach(odds: Sequence[pl.Expr], least: pl.Expr) -> pl.Expr:

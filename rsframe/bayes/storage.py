@@ -9,7 +9,7 @@ from rsframe.bayes.calibration import Calibration
 from rsframe.bayes.granular import Recipe
 from rsframe.bayes.learned import Learned, table_axes
 from rsframe.counting.universe import CLASS
-from rsframe.encoding import plain
+from rsframe.encoding import json_form
 from rsframe.encoding.cells import shape
 
 
@@ -22,8 +22,8 @@ def to_saved(learned: Learned) -> tuple[pl.DataFrame, dict[str, Any]]:
         columns = {"table": np.full(len(cells), at), "cell": cells, "count": table.ravel()[cells]}
         parts.append(pl.DataFrame(columns))
     header = {
-        "attributes": [plain.attribute_to_json(attribute) for attribute in learned.attributes],
-        "decision": plain.decision_to_json(learned.decision),
+        "attributes": [json_form.attribute_to_json(attribute) for attribute in learned.attributes],
+        "decision": json_form.decision_to_json(learned.decision),
         "missing": learned.missing,
         "classes": learned.classes.drop(CLASS).to_dict(as_series=False),
         "prior": learned.prior.tolist(),
@@ -36,7 +36,7 @@ def to_saved(learned: Learned) -> tuple[pl.DataFrame, dict[str, Any]]:
 
 def from_saved(counts: pl.DataFrame, header: dict[str, Any]) -> Learned:
     """The inverse of `to_saved`."""
-    attributes = tuple(map(plain.attribute_from_json, header["attributes"]))
+    attributes = tuple(map(json_form.attribute_from_json, header["attributes"]))
     recipe = header["recipe"] and Recipe.from_json(header["recipe"])
     number, cell, count = (values.to_numpy() for values in counts)
     tables = []
@@ -47,7 +47,7 @@ def from_saved(counts: pl.DataFrame, header: dict[str, Any]) -> Learned:
         tables.append(table)
     return Learned(
         attributes=attributes,
-        decision=plain.decision_from_json(header["decision"]),
+        decision=json_form.decision_from_json(header["decision"]),
         missing=header["missing"],
         classes=pl.DataFrame(header["classes"]).with_row_index(CLASS),
         prior=np.array(header["prior"]),

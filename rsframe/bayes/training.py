@@ -14,14 +14,16 @@ from rsframe.bayes.columns import possible_identifiers, unfit_dtypes, without_un
 from rsframe.bayes.options import Settings
 from rsframe.binning.choice import SAMPLE_ROWS, Binning, Discretize, choose_binning
 from rsframe.binning.cuts import Method
+from rsframe.columns import named
 from rsframe.counting.arguments import Columns, is_computed, resolve
-from rsframe.counting.memory import MemoryLimit, limit_in_bytes
+from rsframe.counting.recount import as_universe
 from rsframe.counting.survey import Survey, take_survey
 from rsframe.counting.universe import Universe, open_universe
 from rsframe.encoding.attribute import Attribute
 from rsframe.errors import DataError, OptionError, listing, warn
 from rsframe.io.source import Source
-from rsframe.measures.columns import named
+from rsframe.runtime.memory import MemoryLimit, limit_in_bytes
+from rsframe.runtime.runtime import Runtime
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -63,10 +65,10 @@ def training_universe(
     if isinstance(source, DecisionTable):
         if decision is not None or weight is not None:
             raise OptionError("A table has its own decision and counts. Leave those arguments out.")
-        memory_limit = memory_limit or source.counts.memory_limit
-        counts = replace(source.counts, memory_limit=memory_limit)
+        memory_limit = memory_limit or source._counts.runtime.memory_limit
+        counts = replace(source._counts, runtime=Runtime(memory_limit))
         # In order, so that samples do not depend on how the group-by happened to run.
-        whole, computed = counts.sorted().universe(), counts.decision.computed
+        whole, computed = as_universe(counts.sorted()), counts.decision.computed
         source, decision, bins = whole.source, whole.decision_names, whole.bins
         weight = whole.source.columns[-1]
     elif decision is None:
@@ -86,7 +88,7 @@ def training_universe(
     universe = replace(
         universe,
         bins={name: each for name, each in bins.items() if name in universe.conditions},
-        memory_limit=memory_limit,
+        runtime=Runtime(memory_limit),
         computed_decision=computed or universe.computed_decision,
     )
     return universe, list(given), None if prior_by is None else list(for_prior)
@@ -115,7 +117,7 @@ def open_training(
         )
     universe, names, prior_names = training_universe(source, decision, by, prior_by, weight, limit)
     if not isinstance(source, DecisionTable):
-        universe = universe.shared_with(client)
+        universe = universe.within(Runtime(limit, client))
     binning = choose_binning(universe, discretize, numeric, nominal)
     if discretize is not None and binning.method in (None, Method()):
         binning = _automatic(binning, settings)

@@ -10,15 +10,15 @@ import polars as pl
 
 from rsframe.binning.bins import Bins
 from rsframe.binning.cuts import Method, given_cuts, learn_cuts, sorted_rows
+from rsframe.columns import free_name
 from rsframe.counting.arguments import Columns, resolve
 from rsframe.counting.sample import Sample, take_sample
 from rsframe.counting.survey import Survey, take_survey
 from rsframe.counting.universe import Universe, open_universe
+from rsframe.dtypes import is_ordered
 from rsframe.encoding.attribute import Attribute
-from rsframe.encoding.matching import is_ordered
 from rsframe.errors import ColumnError, OptionError, listing
 from rsframe.io.source import ReadOptions, SourceLike, open_source
-from rsframe.measures.columns import free_name
 
 Discretize: TypeAlias = str | Bins | Mapping[str, Iterable[Any]] | None
 

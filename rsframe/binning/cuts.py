@@ -11,8 +11,9 @@ import polars as pl
 
 from rsframe.binning import methods
 from rsframe.binning.methods import Floats, Places, SortedRows
-from rsframe.encoding.matching import is_ordered, kind_of
-from rsframe.errors import OptionError, require_choice
+from rsframe.dtypes import is_ordered, kind_of
+from rsframe.errors import OptionError
+from rsframe.options import require_choice
 
 METHODS = ("auto", "mdlp", "canopy", "quantile", "width")
 MAX_BINS = 10_000

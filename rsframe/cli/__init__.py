@@ -14,7 +14,7 @@ from cyclopts import App, CycloptsError, Parameter
 from rsframe import __version__, errors
 from rsframe.cli import analysis, classifier, demo
 from rsframe.cli.output import note
-from rsframe.io.faults import cause
+from rsframe.engine.faults import cause
 
 _BAD_DATA, _BAD_OPTIONS, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
 _EXIT_CODES = {

@@ -146,7 +146,7 @@ def rules(
     if format == "table" and minimal:
         show("\n".join(algorithm.sentences()[:limit]) or "No rule meets the limits.")
     elif format == "table" and sentences:
-        show("\n".join(in_sentences(table.counts, shown, inverse=inverse)))
+        show("\n".join(in_sentences(table._counts, shown, inverse=inverse)))
     else:
         emit(shown, format)
     if shown.height == limit:
@@ -234,7 +234,7 @@ def _granulated(
             note(f"Left out {name!r}: {reason}. To use it, name it in --by.")
     with scale.arguments() as where:
         table = rs.granulate(source, missing=missing, **options, **where)
-    if table.counts.decision.classes.is_empty():
+    if table._counts.decision.classes.is_empty():
         raise DataError(f"No row has a value for {listing(table.decision)}.")
     note_bins(list(table.bins.cuts))
     return table

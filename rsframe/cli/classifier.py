@@ -18,9 +18,9 @@ from rsframe.cli.options import (
     prior_of,
 )
 from rsframe.cli.output import Format, emit, note
-from rsframe.counting.cluster import connected
 from rsframe.errors import OptionError, ReadError
 from rsframe.io.atomic import output_path, refuse_inputs, replacing
+from rsframe.runtime.cluster import connected
 
 Output = Annotated[str, Parameter(alias="-o")]
 

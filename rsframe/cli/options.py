@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, TypeAlias
 from cyclopts import Group, Parameter
 
 from rsframe.cli.output import note
-from rsframe.counting.cluster import connected
 from rsframe.errors import OptionError, listing
 from rsframe.io.source import Source, open_source
+from rsframe.runtime.cluster import connected
 
 Names: TypeAlias = Annotated[list[str] | None, Parameter(consume_multiple=True)]
 Data: TypeAlias = Annotated[

@@ -7,10 +7,11 @@ from typing import TypeAlias
 
 import polars as pl
 
+from rsframe.columns import Typed, column
+from rsframe.engine.expressions import with_dtypes
+from rsframe.engine.faults import cause
 from rsframe.errors import ColumnError, OptionError, listing
-from rsframe.io.faults import cause
 from rsframe.io.source import Source
-from rsframe.measures.columns import Typed, column, with_dtypes
 
 Columns: TypeAlias = str | pl.Expr | Iterable[str | pl.Expr]
 """Names, selectors or expressions."""

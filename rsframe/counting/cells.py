@@ -9,16 +9,16 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rsframe.counting.cluster import Finish
 from rsframe.counting.counts import packing_of
 from rsframe.counting.regions import granule_sets, masked, regions_of_sets, sets_of
-from rsframe.counting.scratch import to_bytes
 from rsframe.counting.survey import Survey
 from rsframe.counting.universe import CLASS, COUNT, Universe
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.cells import Axes, Bundle, fuse, gathered, shape
 from rsframe.encoding.decision import Decision
 from rsframe.encoding.packing import pack
+from rsframe.runtime.cluster import Finish
+from rsframe.runtime.scratch import to_bytes
 
 # Keys with the class in them stay within 16 bits, and their counts within the processor's cache.
 _BUNDLE_CELLS = 2**16 - 1

@@ -12,12 +12,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rsframe.counting.sample import Sample
-from rsframe.counting.scratch import stored, stored_batches
 from rsframe.counting.survey import Survey, list_values
 from rsframe.counting.universe import CLASS, COUNT, Universe
+from rsframe.dtypes import is_missing
 from rsframe.encoding.decision import Decision
 from rsframe.errors import DataError, LimitError, OptionError
-from rsframe.measures.columns import is_missing
+from rsframe.runtime.scratch import stored, stored_batches
 
 FOLD = "fold"
 ROW = "row"

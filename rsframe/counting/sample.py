@@ -8,11 +8,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from rsframe.columns import numbered
 from rsframe.counting.survey import Survey
 from rsframe.counting.universe import CLASS, COUNT, Universe
+from rsframe.dtypes import nan_as_null
 from rsframe.encoding.decision import Decision
 from rsframe.errors import OptionError
-from rsframe.measures.columns import nan_as_null, numbered
 
 # A wide table gets fewer rows, so that no sample outgrows memory.
 _MOST_CELLS = 20_000_000

@@ -7,12 +7,13 @@ from functools import partial
 
 import polars as pl
 
+from rsframe.columns import numbered
 from rsframe.counting.universe import CLASS, COUNT, Universe
+from rsframe.dtypes import is_text, nan_as_null
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.decision import Decision, sort_keys
-from rsframe.encoding.matching import is_text
 from rsframe.errors import DataError, LimitError, listing
-from rsframe.measures.columns import is_bad_weight, nan_as_null, numbered
+from rsframe.measures.weights import is_bad_weight
 
 MAX_CLASSES = 10_000
 MAX_VALUES = 1_000_000

@@ -11,17 +11,20 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import polars as pl
 import polars.selectors as cs
 
+from rsframe.columns import Typed, named, numbered
 from rsframe.counting.arguments import Columns, blind_to_nan, inputs_read, is_computed, resolve
-from rsframe.counting.cluster import Cluster
-from rsframe.counting.memory import bounded
+from rsframe.dtypes import is_missing
 from rsframe.encoding.attribute import Attribute
-from rsframe.errors import ColumnError, DataError, OptionError, listing, require_choice
-from rsframe.io.faults import cause
-from rsframe.io.source import Needs, Source, open_source
-from rsframe.measures.columns import Typed, as_weight, is_missing, named, numbered
+from rsframe.engine.faults import cause
+from rsframe.errors import ColumnError, DataError, OptionError, listing
+from rsframe.io.source import Needs, Source
+from rsframe.measures.weights import as_weight
+from rsframe.options import require_choice
+from rsframe.runtime.cluster import Cluster
+from rsframe.runtime.runtime import Runtime
 
 if TYPE_CHECKING:
-    from distributed import Client, Future
+    from distributed import Future
 
 CLASS = "class"
 COUNT = "count"
@@ -45,7 +48,7 @@ class Universe:
     """Which of the source's rows are in the universe, or None if all are."""
     bins: Mapping[str, Attribute] = field(default_factory=dict)
     """The conditions that hold bin labels already, because the rows come from a table."""
-    memory_limit: int | None = None
+    runtime: Runtime = field(default_factory=Runtime)
     cluster: Cluster | None = None
     nan_to_null: Sequence[str] = ()
     computed_decision: bool = False
@@ -99,20 +102,21 @@ class Universe:
     def reading(self) -> Iterator[None]:
         """Where queries on these rows run: within the memory limit, and with faults explained."""
         try:
-            with bounded(self.memory_limit), self.source.reading(self.needs):
+            with self.runtime.bounded(), self.source.reading(self.needs):
                 yield
         except (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError) as error:
             raise DataError(f"Cannot evaluate the columns: {cause(error)}.") from error
 
-    def shared_with(self, client: Client | None) -> Universe:
-        """The same rows, to be read by a client's workers."""
+    def within(self, runtime: Runtime) -> Universe:
+        """The same rows, to be read within a memory limit, and by any cluster's workers."""
+        client = runtime.client
         cluster = None if client is None else Cluster.over(client, self.source, self.needs)
         if cluster is not None:
             schema = self.frame.collect_schema()
             values = [typed[0] for typed in (self.decision, *self.conditions.values())]
             for expr in values if self.weight is None else [*values, self.weight]:
                 _require_row_wise(expr, schema)
-        return replace(self, cluster=cluster)
+        return replace(self, runtime=runtime.local(), cluster=cluster)
 
 
 def _on_piece(job: Callable[..., Result], rowless: Universe, piece: Source, *rest: Any) -> Result:
@@ -186,20 +190,6 @@ def open_universe(
         nan_to_null=nan_to_null,
         computed_decision=any(is_computed(*each) for each in decided.items()),
     )
-
-
-def universe_of(
-    rows: pl.LazyFrame,
-    decision: Sequence[str],
-    by: Columns,
-    weight: str,
-    bins: Iterable[Attribute] = (),
-    memory_limit: int | None = None,
-) -> Universe:
-    """Counted rows as a universe again, with the bins that their labels came from."""
-    universe = open_universe(open_source(rows), decision, by, weight=weight)
-    by_name = {attribute.name: attribute for attribute in bins}
-    return replace(universe, bins=by_name, memory_limit=memory_limit)
 
 
 def _rows(source: Source, needs: Needs, nan_to_null: Sequence[str]) -> pl.LazyFrame:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 
 from rsframe.display.text import number, printable
-from rsframe.encoding.matching import is_text
+from rsframe.dtypes import is_text
 
 # Text that could pass for a null, for nothing, or for more of the sentence is quoted.
 _NEEDS_QUOTES = r'^$|^null$|^\s|\s$|"| and | then '

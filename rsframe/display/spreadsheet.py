@@ -2,9 +2,9 @@
 
 import polars as pl
 
+from rsframe.columns import column
 from rsframe.display.phrases import value_text
-from rsframe.encoding.matching import is_text
-from rsframe.measures.columns import column
+from rsframe.dtypes import is_text
 
 _FORMULA = r"^\s*[=+\-@＝＋－＠]|^[\t\r]"  # noqa: RUF001
 # Signs alone, as in the labels + and --, and plain numbers cannot call anything.

@@ -8,9 +8,9 @@ from itertools import pairwise
 
 import polars as pl
 
-from rsframe.encoding.matching import comparable, equal_in, is_text, require_match
+from rsframe.dtypes import comparable, equal_in, is_missing, is_text, nan_as_null, require_match
 from rsframe.encoding.packing import constant, narrowed, unsigned
-from rsframe.measures.columns import is_missing, nan_as_null
+from rsframe.engine.expressions import bin_number
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,8 +98,7 @@ class Attribute:
         """A value's place in the list. Null, or a place past the end, if it has none."""
         if self.cuts is not None:
             numbers, cuts = comparable(nan_as_null(values, found), found, self.cuts)
-            # Polars marks this call experimental.
-            return numbers.bin_intervals(cuts, labels=False)
+            return bin_number(numbers, cuts)
         if is_text(found):
             return values.cast(self._enum, strict=False).to_physical()
         values = equal_in(values, found, self.dtype)

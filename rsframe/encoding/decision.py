@@ -6,10 +6,10 @@ from typing import Any
 
 import polars as pl
 
+from rsframe.columns import fields
+from rsframe.dtypes import is_text, kind_of
 from rsframe.encoding.attribute import Attribute
-from rsframe.encoding.matching import is_text, kind_of
 from rsframe.errors import OptionError, listing
-from rsframe.measures.columns import fields
 
 
 @dataclass(frozen=True, eq=False)

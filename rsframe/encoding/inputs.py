@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from rsframe.columns import Typed, column
+from rsframe.dtypes import is_missing, require_match
 from rsframe.encoding.attribute import Attribute
-from rsframe.encoding.matching import require_match
 from rsframe.errors import ColumnError
 from rsframe.io.source import Needs, Source
-from rsframe.measures.columns import Typed, column, is_missing
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rsframe.bayes.evaluation import Evaluation, cross_validate
 from rsframe.bayes.fitting import fit
 from rsframe.bayes.model import Model
 from rsframe.binning.bins import Bins
+from rsframe.evaluation import Evaluation, cross_validate
 from rsframe.exploration.rows import Rows
 from rsframe.measures.rules import share
 

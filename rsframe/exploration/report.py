@@ -9,19 +9,19 @@ from typing import Any
 import polars as pl
 import polars.selectors as cs
 
-from rsframe.analysis.algorithms.algorithm import DecisionAlgorithm
 from rsframe.analysis.flow import FlowGraph
+from rsframe.analysis.induction.algorithm import DecisionAlgorithm
 from rsframe.analysis.reducts.result import Reduct
 from rsframe.analysis.table import DecisionTable
-from rsframe.bayes.evaluation import Evaluation
 from rsframe.display import plots
 from rsframe.display.document import Block, Displayed
 from rsframe.display.page import as_page
 from rsframe.display.text import counted
-from rsframe.errors import require_choice
+from rsframe.evaluation import Evaluation
 from rsframe.exploration import story, wording
 from rsframe.exploration.views import View
 from rsframe.io.atomic import PathLike, replacing
+from rsframe.options import require_choice
 
 _SEARCHED = ["importance", "reduct", "algorithm", "reasons"]
 _TESTED = ["accuracy", "evaluation", "terms", "explanation"]

@@ -7,15 +7,16 @@ import polars as pl
 from rsframe.analysis.table import DecisionTable
 from rsframe.bayes.columns import choose_attributes, unfit_dtypes, without_unfit
 from rsframe.binning.choice import SAMPLE_ROWS, Binning, Discretize, choose_binning
+from rsframe.columns import free_name
 from rsframe.counting.arguments import Columns, resolve
-from rsframe.counting.counts import count_now
+from rsframe.counting.granules import count_now
 from rsframe.counting.sample import Sample, take_sample
 from rsframe.counting.survey import Survey, take_survey
 from rsframe.counting.universe import COUNT, Universe, open_universe
+from rsframe.dtypes import nan_as_null
 from rsframe.encoding.attribute import Attribute
 from rsframe.errors import DataError, listing
 from rsframe.io.source import Source, open_source
-from rsframe.measures.columns import free_name, nan_as_null
 
 MAX_CLASSES = 100
 

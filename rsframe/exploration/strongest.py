@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from rsframe.analysis.algorithms.algorithm import DecisionAlgorithm
+from rsframe.analysis.induction.algorithm import DecisionAlgorithm
 
 _MOST_RULES = 18
 _MOST_FOR_A_CLASS = 3

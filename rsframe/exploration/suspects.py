@@ -3,9 +3,9 @@
 import polars as pl
 
 from rsframe.analysis.granulation import granulate
+from rsframe.columns import column
 from rsframe.display.document import percent
 from rsframe.exploration.rows import Finding, Rows
-from rsframe.measures.columns import column
 
 # Few real causes remove this much of the uncertainty on their own. A copy of the decision does.
 _NEARLY_ALL = 0.9

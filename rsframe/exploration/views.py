@@ -49,7 +49,7 @@ class View:
 
 def view_of(table: DecisionTable, tolerance: float) -> View:
     """Measure a table."""
-    counts = table.counts
+    counts = table._counts
     granules = counts.run(counts.frame.group_by(counts.keys).len().select(pl.len())).item()
     is_counted = counts.frame.collect_schema()[COUNT].is_integer()
     alone, shuffled = approximations.chance(counts) if is_counted else (None, None)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
+from rsframe.engine.faults import system_cause
 from rsframe.errors import WriteError
 
 PathLike = str | os.PathLike[str]
@@ -78,13 +79,6 @@ def sink(frame: pl.LazyFrame, path: Path, footer: dict[str, str]) -> None:
             # here, or it would land in the code that cleans up.
             time.sleep(0)
             raise
-
-
-def system_cause(error: BaseException) -> str | None:
-    """The operating system's words for a failure, which Polars passes on only as text."""
-    if code := re.search(r"\(os error (\d+)\)", str(error)):
-        return os.strerror(int(code[1]))
-    return (error.strerror or str(error)) if isinstance(error, OSError) else None
 
 
 def output_path(target: PathLike) -> Path:

@@ -11,8 +11,8 @@ from urllib.parse import unquote
 
 import polars as pl
 
+from rsframe.engine.faults import reading_file
 from rsframe.errors import ReadError, listing
-from rsframe.io.faults import reading_file
 from rsframe.io.text import EXCEL_SUFFIXES, TEXT_SUFFIXES
 
 Format = Literal["parquet", "ipc", "ndjson", "text"]

@@ -13,13 +13,13 @@ from typing import Any, cast
 import polars as pl
 import polars.selectors as cs
 
+from rsframe.columns import column
+from rsframe.dtypes import common_dtype, converted, nan_as_null
+from rsframe.engine.faults import reading_file
 from rsframe.errors import ColumnError
-from rsframe.io.dtypes import common_dtype, converted
-from rsframe.io.faults import reading_file
 from rsframe.io.listing import Format, Listed, is_url, without_query
 from rsframe.io.partitions import Partition, parsed, partition_of, table_root
 from rsframe.io.text import TextOptions, scan_text, text_columns
-from rsframe.measures.columns import column, nan_as_null
 
 Schema = dict[str, pl.DataType]
 Storage = dict[str, Any] | None

@@ -17,9 +17,9 @@ from typing import Any
 
 import polars as pl
 
+from rsframe.engine.faults import READ_FAILURES, cause
 from rsframe.errors import ReadError, WriteError
 from rsframe.io.atomic import PathLike, output_path, replacing, sink
-from rsframe.io.faults import READ_FAILURES, cause
 
 FORMAT_VERSION = 1
 _FOOTER_KEY = "rsframe"

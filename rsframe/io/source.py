@@ -11,9 +11,9 @@ from typing import Any, Protocol, TypeAlias, Unpack, cast
 
 import polars as pl
 
+from rsframe.engine.faults import READ_FAILURES, cause, reading_file, system_cause
 from rsframe.errors import ColumnError, DataError, OptionError, ReadError, listing
-from rsframe.io.atomic import PathLike, system_cause
-from rsframe.io.faults import READ_FAILURES, cause, reading_file
+from rsframe.io.atomic import PathLike
 from rsframe.io.listing import list_files
 from rsframe.io.partitions import hinted_dtype, partition_dtypes
 from rsframe.io.parts import (

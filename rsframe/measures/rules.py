@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from rsframe.errors import require_choice
+from rsframe.options import require_choice
 
 BASIC_MEASURES = ("support", "strength", "certainty", "coverage")
 CONFIRMATION_MEASURES = ("d", "r", "l", "f", "s", "b")

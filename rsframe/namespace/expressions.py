@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING, Unpack
 
 import polars as pl
 
-from rsframe.errors import ColumnError, require_choice
+from rsframe.columns import Typed, fields, numbered
+from rsframe.dtypes import nan_as_null
+from rsframe.engine.expressions import with_dtypes
+from rsframe.errors import ColumnError
 from rsframe.measures import regions
-from rsframe.measures.columns import Typed, fields, nan_as_null, numbered, with_dtypes
 from rsframe.measures.thresholds import Thresholds, ThresholdsLike, as_thresholds
 from rsframe.namespace.windows import By, Rows, Weight, once, once_with_windows, over_rows
+from rsframe.options import require_choice
 
 if TYPE_CHECKING:
     from rsframe.bayes.model import Model
@@ -165,9 +168,9 @@ class RoughExpr:
 
     def score(self, model: Model, **options: Unpack[ScoreOptions]) -> pl.Expr:
         """Score a struct of columns: a struct of `prediction` and `p_<class>` for each class."""
-        from rsframe.bayes.scoring import score_struct
+        from rsframe.prediction.scoring import score_struct
 
-        return score_struct(model, self._expr, **options)
+        return score_struct(model._predictor, self._expr, **options)
 
     def _of_set(self, by: By, weight: Weight, build: Callable[[Rows], pl.Expr]) -> pl.Expr:
         def checked(rows: Rows) -> pl.Expr:

@@ -134,7 +134,7 @@ class RoughFrame(Generic[Frame]):
 
         if isinstance(self._frame, pl.LazyFrame):
             return planned_counts(self._frame, decision, by, **options)
-        return self.granulate(decision, by, **options).counts
+        return self.granulate(decision, by, **options)._counts
 
     def _result(self, plan: pl.LazyFrame) -> Frame:
         if isinstance(self._frame, pl.DataFrame):

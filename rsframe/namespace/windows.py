@@ -14,19 +14,12 @@ from typing import TypeAlias
 
 import polars as pl
 
+from rsframe.columns import Typed, column, fields, named
+from rsframe.dtypes import is_missing, nan_as_null
+from rsframe.engine.expressions import with_dtypes
 from rsframe.errors import OptionError
-from rsframe.measures.columns import (
-    Typed,
-    as_weight,
-    column,
-    fields,
-    guarded_weight,
-    is_missing,
-    named,
-    nan_as_null,
-    with_dtypes,
-)
 from rsframe.measures.rules import RuleCounts, divisor
+from rsframe.measures.weights import as_weight, guarded_weight
 
 By: TypeAlias = str | pl.Expr | Iterable[str | pl.Expr]
 Weight: TypeAlias = str | pl.Expr | None

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import rsframe as rs
-from rsframe.analysis.algorithms import induction
+from rsframe.analysis.induction import search as induction
 from rsframe.errors import ColumnError, LimitError, OptionError
 
 NAMES = list("abcd")

@@ -322,7 +322,7 @@ def test_the_shuffled_dependency_is_the_mean_over_all_shuffles():
     frame = pl.DataFrame({"a": [0, 0, 0, 1, 1, 2], "y": list("ppqqqr")})
     shuffles = set(permutations(frame["y"]))
     gammas = [Space.of(frame.with_columns(y=pl.Series(y)), ["a"]).dependency() for y in shuffles]
-    found = chance(rs.granulate(frame, "y").counts)
+    found = chance(rs.granulate(frame, "y")._counts)
     assert found == pytest.approx((1 / 6, sum(gammas) / len(gammas)))
 
 

@@ -275,7 +275,7 @@ def test_tuned_smoothing_is_light_on_signal_and_heavy_on_noise():
     random = np.random.default_rng(0)
     y = random.integers(0, 2, 300)
     frame = pl.DataFrame({"signal": y, "noise": random.integers(0, 20, 300), "y": y})
-    signal, noise = rs.fit(frame, "y", smoothing="tuned").learned.strengths
+    signal, noise = rs.fit(frame, "y", smoothing="tuned")._learned.strengths
     assert signal < 0.1
     assert noise > 4
 

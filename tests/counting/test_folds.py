@@ -5,11 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
-from rsframe.counting import folds, scratch
+from rsframe.counting import folds
 from rsframe.counting.folds import Deck, deal_folds
 from rsframe.counting.survey import take_survey
 from rsframe.counting.universe import open_universe
 from rsframe.io.source import open_source
+from rsframe.runtime import scratch
 
 
 def dealt(frame, n_folds, seed=0, repeat=0, weight=None):

@@ -221,7 +221,7 @@ def test_a_late_fault_is_found_before_the_scan(save, tail, message):
 
 
 def test_types_hold_over_batches_and_files(save, monkeypatch):
-    monkeypatch.setattr("rsframe.io.text.survey._BATCH_CELLS", 1)
+    monkeypatch.setattr("rsframe.io.text.profile._BATCH_CELLS", 1)
     first = save("a,b,c\n" + "1,7,01/02/2024\n" * 5000 + "1.5,7,01/02/2024\n", "1.csv")
     second = save("C;B;A\n31/01/2024;007;2\n", "2.csv")
     one, two = (frame.collect() for frame in scan_text([first, second], {}))

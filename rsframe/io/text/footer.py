@@ -8,7 +8,7 @@ import polars as pl
 from rsframe.errors import ReadError, listing
 from rsframe.io.text.kinds import NUMBERS, Kind
 from rsframe.io.text.options import spell
-from rsframe.io.text.survey import Survey
+from rsframe.io.text.profile import Survey
 
 _TOTAL = re.compile(
     r"((grand |sub-?)?totals?|sum|summe|gesamt|totale?|totaal|suma|razem|итого|合计|合計):?",

@@ -4,7 +4,8 @@ import io
 from collections.abc import Sequence
 from typing import TypedDict
 
-from rsframe.errors import OptionError, require_choice
+from rsframe.errors import OptionError
+from rsframe.options import require_choice
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".psv", ".data")
 EXCEL_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")

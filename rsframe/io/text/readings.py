@@ -11,7 +11,7 @@ from rsframe.errors import ReadError, listing
 from rsframe.io.text.dates import is_zoned, read_dates
 from rsframe.io.text.kinds import GAP, NUMBERS, SYMBOL, Kind
 from rsframe.io.text.options import TextOptions, spell
-from rsframe.io.text.survey import MOST_VALUES, Profile
+from rsframe.io.text.profile import MOST_VALUES, Profile
 
 _WITH_POINT = {Kind.POINT, Kind.COMMA_GROUPS}
 _WITH_COMMA = {Kind.COMMA, Kind.POINT_GROUPS}

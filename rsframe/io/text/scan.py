@@ -15,8 +15,8 @@ from rsframe.io.text.grid import Grid, is_blank
 from rsframe.io.text.header import tidy
 from rsframe.io.text.kinds import Kind, tidy_cells
 from rsframe.io.text.options import EXCEL_SUFFIXES, TextOptions, as_list, check_options, spell
+from rsframe.io.text.profile import IrregularError, Profile, Survey, survey
 from rsframe.io.text.readings import TEXT, Column, Reading, choose_reading
-from rsframe.io.text.survey import IrregularError, Profile, Survey, survey
 
 
 def text_columns(path: str | Path, options: TextOptions) -> list[str]:

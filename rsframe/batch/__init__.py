@@ -1,0 +1,1 @@
+"""Score files into files, for any predictor: resuming, the guard and the report."""

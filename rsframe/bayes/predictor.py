@@ -1,0 +1,107 @@
+"""A fitted model as a `Predictor`: its prediction, probabilities, verdict and reasons."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rsframe.bayes import storage
+from rsframe.bayes.explanation import reasons
+from rsframe.bayes.learned import Learned
+from rsframe.bayes.options import ScoreOptions
+from rsframe.bayes.scorer import Posterior, Scorer
+from rsframe.columns import Typed
+from rsframe.encoding.attribute import Attribute
+from rsframe.encoding.decision import Decision
+from rsframe.errors import ColumnError, OptionError, listing
+from rsframe.measures.thresholds import Thresholds, ThresholdsLike, as_thresholds
+from rsframe.options import require_known, require_whole
+from rsframe.prediction.predictor import TrainingCounts
+from rsframe.prediction.stages import Stages
+
+VERDICT = pl.Enum(["accept", "defer", "reject"])
+_MOST_REASONS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class ModelPredictor:
+    """Scores rows with what a fit has learned."""
+
+    learned: Learned
+
+    @property
+    def attributes(self) -> Sequence[Attribute]:
+        return self.learned.attributes
+
+    @property
+    def decision(self) -> Decision:
+        return self.learned.decision
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer.of(self.learned)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        counts, header = storage.to_saved(self.learned)
+        digest = hashlib.sha256(json.dumps(header).encode())
+        for values in counts:
+            digest.update(values.to_numpy().tobytes())
+        return digest.hexdigest()
+
+    @cached_property
+    def training(self) -> TrainingCounts:
+        codes = []
+        for attribute, counts in zip(self.attributes, self.learned.counts, strict=False):
+            rows = counts.sum(axis=1)
+            codes.append(np.append(rows[: attribute.size], rows[attribute.size :].sum()))
+        return TrainingCounts(self.learned.classes["size"].to_numpy(), codes)
+
+    def outputs(
+        self,
+        inputs: Sequence[Typed],
+        stages: Stages,
+        thresholds: ThresholdsLike = None,
+        target_class: Any = None,
+        explain: int = 0,
+        **unknown: Any,
+    ) -> dict[str, pl.Expr]:
+        require_known(unknown, ScoreOptions.__annotations__)
+        explain = require_whole("explain", explain or 0, 0, _MOST_REASONS)
+        learned, labels = self.learned, self.decision.labels()
+        if twice := [label for label, times in Counter(labels).items() if times > 1]:
+            raise ColumnError(f"Two classes would both be written {listing(twice)}. Rename one.")
+        posterior = self.scorer.posterior(inputs, stages)
+        scores = {"prediction": stages.look_up(self.decision.classes, posterior.label)}
+        scores |= {f"p_{name}": p for name, p in zip(labels, posterior.probabilities, strict=True)}
+        if thresholds is not None:
+            target = None if target_class is None else self.decision.position(target_class)
+            scores |= _verdict(learned, posterior, stages, as_thresholds(thresholds), target)
+        elif target_class is not None:
+            raise OptionError("target_class names the class of a verdict, so it needs thresholds.")
+        if explain:
+            scores |= reasons(learned, posterior, stages, explain)
+        return scores
+
+
+def _verdict(
+    learned: Learned, posterior: Posterior, stages: Stages, model: Thresholds, target: int | None
+) -> dict[str, pl.Expr]:
+    """Yao and Zhou's three-way decision: the regions, with a probability in place of μ."""
+    if target is None:
+        curve, stated = learned.calibration.predicted, pl.max_horizontal(posterior.probabilities)
+    else:
+        curve, stated = learned.calibration.classes[target], posterior.probabilities[target]
+        posterior = replace(posterior, label=pl.lit(target))
+    (calibrated,) = stages.add([curve.at(stated, stages.look_up)])
+    amounts = calibrated, 1.0, stages.look_up(pl.Series(learned.frequencies), posterior.label), 1.0
+    code = (~model.positive(*amounts)).cast(pl.UInt8)
+    if target is not None:
+        code += model.negative(*amounts).cast(pl.UInt8)
+    return {"calibrated": calibrated, "verdict": code.cat.to(VERDICT)}

@@ -1,0 +1,4 @@
+"""Every unstable, undocumented or version-bound use of Polars.
+
+Each has a test in `tests/engine` that fails when Polars changes it.
+"""

@@ -1,0 +1,17 @@
+"""Expressions that Polars marks unstable."""
+
+from collections.abc import Callable, Sequence
+
+import polars as pl
+
+from rsframe.columns import Typed
+
+
+def with_dtypes(exprs: Sequence[pl.Expr], build: Callable[[list[Typed]], pl.Expr]) -> pl.Expr:
+    """Build an expression later, once Polars knows the dtypes of `exprs`."""
+    return pl.pipe_with_dtype(exprs, build)
+
+
+def bin_number(values: pl.Expr, cuts: pl.Series) -> pl.Expr:
+    """The number of each value's left-closed bin, from 0. NaN falls in the top bin."""
+    return values.bin_intervals(cuts, labels=False)

@@ -1,0 +1,1 @@
+"""What models and rule sets have in common: the protocol, and scoring a frame through it."""

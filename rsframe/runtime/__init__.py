@@ -1,0 +1,1 @@
+"""Where and within what a job runs: memory limit, spilling, Dask and progress."""
