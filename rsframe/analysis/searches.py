@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from rsframe.analysis.induction.algorithm import DecisionAlgorithm
-from rsframe.analysis.induction.search import Limits, approximate_rules, exact_rules
+from rsframe.analysis.induction.inducing import induce
 from rsframe.analysis.reducts import core as indispensable
 from rsframe.analysis.reducts.criterion import CRITERIA, Criterion
 from rsframe.analysis.reducts.exhaustive import all_reducts
@@ -18,7 +18,7 @@ from rsframe.analysis.reducts.greedy import held_out_gains, held_out_search, pre
 from rsframe.analysis.reducts.held_out import HeldOut
 from rsframe.analysis.reducts.partition import Partition
 from rsframe.analysis.reducts.result import Reduct
-from rsframe.counting.arrays import CountArrays, as_arrays, with_values_listed
+from rsframe.counting.arrays import CountArrays, as_arrays
 from rsframe.counting.counts import Counts
 from rsframe.errors import DataError, OptionError
 from rsframe.measures.thresholds import ThresholdsLike, as_thresholds
@@ -241,16 +241,14 @@ def algorithm(
     >>> rs.granulate(frame, "y").algorithm().rules.select("conditions", "y", "support").rows()
     [('a = 1', 1, 2), ('b = 1', 1, 2), ('a = 0 and b = 0', 0, 1)]
     """
-    _require_number("min_certainty", min_certainty, most=1)
-    _require_number("min_lift", min_lift)
-    _require_number("min_support", min_support)
-    _require_count("max_conditions", max_conditions)
-    label = None if target is None else table._counts.decision.position(target)
-    limits = Limits(min_certainty, min_lift, min_support, max_conditions)
-    exact, counts = limits == Limits(), with_values_listed(table._counts)
-    arrays = _arrays(counts)
-    rules = exact_rules(arrays, label) if exact else approximate_rules(arrays, label, limits)
-    return DecisionAlgorithm.of(counts, arrays, rules, exact=exact)
+    return induce(
+        table._counts,
+        target,
+        min_certainty=min_certainty,
+        min_lift=min_lift,
+        min_support=min_support,
+        max_conditions=max_conditions,
+    )
 
 
 def _arrays(counts: Counts) -> CountArrays:
@@ -282,8 +280,3 @@ def _require(option: str, value: object, sound: bool, wanted: str) -> None:
 def _require_count(option: str, value: int | None) -> None:
     sound = value is None or (isinstance(value, Integral) and value >= 1)
     _require(option, value, sound, "a whole number from 1")
-
-
-def _require_number(option: str, value: float | None, most: float = math.inf) -> None:
-    sound = value is None or (isinstance(value, Real) and 0 <= value <= most and value < math.inf)
-    _require(option, value, sound, "from 0 to 1" if most == 1 else "a number from 0")

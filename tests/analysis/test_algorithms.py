@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import rsframe as rs
-from rsframe.analysis.induction import search as induction
+from rsframe.analysis.induction import budget
 from rsframe.errors import ColumnError, LimitError, OptionError
 
 NAMES = list("abcd")
@@ -268,7 +268,7 @@ def test_one_class_is_one_rule_without_conditions():
 
 
 def test_too_many_rules_are_refused_with_advice(monkeypatch):
-    monkeypatch.setattr(induction, "MOST_PREMISES", 100)
+    monkeypatch.setattr(budget, "MOST_PREMISES", 100)
     table = rs.granulate(noisy(3_000, [4] * 10, lambda x: x[0] % 2, noise=1), "y")
     with pytest.raises(LimitError, match="min_certainty"):
         table.algorithm()

@@ -1,11 +1,13 @@
 """Sequential covering, as in LEM2: grow a rule, prune it, set its rows aside, and go on."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from rsframe.analysis.induction.conditions import Catalogue, Condition, Premise, conjoin, matching
-from rsframe.analysis.induction.standard import Standard, Weights
+from rsframe.analysis.induction.catalogue import Catalogue
+from rsframe.analysis.induction.conditions import Condition, Premise, conjoin, matching
+from rsframe.analysis.induction.demands import Demands, Weights
 from rsframe.analysis.reducts.partition import Floats, Ints, Mask
 from rsframe.counting.arrays import CountArrays
 
@@ -20,8 +22,8 @@ class Covering:
     weight of 0 means no rows.
     """
 
-    def __init__(self, catalogue: Catalogue, members: Mask, standard: Standard) -> None:
-        self._catalogue, self._standard = catalogue, standard
+    def __init__(self, catalogue: Catalogue, members: Mask, demands: Demands) -> None:
+        self._catalogue, self._demands = catalogue, demands
         self._codes, self._weights = catalogue.arrays.codes, catalogue.arrays.weights
         self._states = members.astype(np.uint8)
         self._inside = catalogue.tally(np.flatnonzero(members))
@@ -40,7 +42,7 @@ class Covering:
     def rules(self, patience: int) -> Iterator[Premise]:
         """Premises, until the class is covered or `patience` attempts in a row have failed."""
         failures = 0
-        while self.remaining > 0 and self.remaining >= self._standard.least_support:
+        while self._demands.large_enough(self.remaining):
             conditions, reached = self._grow()
             premise = None if conditions is None else self._prune(conditions)
             if premise is not None:
@@ -54,7 +56,7 @@ class Covering:
 
     def _grow(self) -> tuple[list[Condition] | None, Ints]:
         """Conditions that are certain enough, if any, and the members that the search ended on."""
-        standard, catalogue = self._standard, self._catalogue
+        demands, catalogue = self._demands, self._catalogue
         members = np.flatnonzero(self._states == _INSIDE)
         others = np.flatnonzero(self._states == _OUTSIDE)
         inside, outside = self._inside, self._outside
@@ -62,21 +64,19 @@ class Covering:
         conditions: list[Condition] = []
         passed_over, passed_support = None, 0.0
         while now[1] > 0:
-            usable = np.flatnonzero(
-                (inside > 0) & (inside >= standard.least_support) & (outside < now[1])
-            )
+            usable = np.flatnonzero(demands.large_enough(inside) & (outside < now[1]))
             used = {condition.attribute for condition in conditions}
-            if len(used) >= standard.conditions:
+            if len(used) >= demands.conditions:
                 usable = usable[np.isin(catalogue.attribute[usable], list(used))]
             if not len(usable):
                 break
             inside, outside = inside.take(usable), outside.take(usable)
             best = _most_informative(inside, outside, now)
             narrow = float(inside[best]), float(outside[best])
-            if standard.certain_enough(*now) and not standard.worth_narrowing(narrow, now):
+            if demands.certain_enough(*now) and not demands.worth_narrowing(narrow, now):
                 break
             # The most informative path may be a dead end, so remember the widest finished rule.
-            finished = inside * standard.certain_enough(inside, outside)
+            finished = inside * demands.certain_enough(inside, outside)
             if finished.max() > passed_support:
                 passed_support = float(finished.max())
                 passed_over = [*conditions, catalogue[usable[finished.argmax()]]]
@@ -86,28 +86,28 @@ class Covering:
             members = members.compress(condition.holds(codes.take(members)))
             others = others.compress(condition.holds(codes.take(others)))
             inside, outside, now = catalogue.tally(members), catalogue.tally(others), narrow
-        return conditions if standard.certain_enough(*now) else passed_over, members
+        return conditions if demands.certain_enough(*now) else passed_over, members
 
     def _prune(self, conditions: list[Condition]) -> Premise | None:
         """Drop the conditions that are not needed. None if the rule falls short after all."""
-        standard = self._standard
+        demands = self._demands
         while True:
             own, widened = self._weights_by_state(conditions)
             spare = [
                 at
                 for at, wide in enumerate(widened)
                 if self._holds_up(wide)
-                and not standard.worth_narrowing(_open_weights(own), _open_weights(wide))
+                and not demands.worth_narrowing(_open_weights(own), _open_weights(wide))
             ]
             if not spare:
                 break
             del conditions[max(spare, key=lambda at: widened[at][_INSIDE])]
-        fluke = standard.is_fluke(_open_weights(own), map(_open_weights, widened))
+        fluke = demands.is_fluke(_open_weights(own), map(_open_weights, widened))
         return conjoin(conditions) if self._holds_up(own) and not fluke else None
 
     def _holds_up(self, weights: Floats) -> bool:
         """Whether a rule is certain enough both on its new rows and on the whole table."""
-        certain_enough = self._standard.certain_enough
+        certain_enough = self._demands.certain_enough
         whole = weights[:_CLOSED] + weights[_CLOSED:]
         return bool(certain_enough(*_open_weights(weights)) & certain_enough(*_open_weights(whole)))
 
@@ -130,8 +130,13 @@ class Covering:
         return float(self._weights.take(entries).sum())
 
 
+def one_against_rest(arrays: CountArrays, target: int) -> CountArrays:
+    """The same entries in two classes: 1 for the target, and 0 for all the others."""
+    return replace(arrays, labels=(arrays.labels == target).astype(np.uint8), n_classes=2)
+
+
 def with_neighbours_joined(
-    premises: Sequence[Premise], arrays: CountArrays, label: int, standard: Standard
+    premises: Sequence[Premise], arrays: CountArrays, label: int, demands: Demands
 ) -> list[Premise]:
     """Join rules that differ only in neighbouring ranges, unless one is clearly the poorer."""
 
@@ -153,7 +158,7 @@ def with_neighbours_joined(
                 both = lower._replace(high=upper.high)
                 if lower.high + 1 == upper.low and both.high - both.low + 1 < bins:
                     *parts, whole = (conjoin([*rest, each]) for each in (lower, upper, both))
-                    if not any(standard.worth_narrowing(weights(p), weights(whole)) for p in parts):
+                    if not any(demands.worth_narrowing(weights(p), weights(whole)) for p in parts):
                         kept[kept.index(parts[0])] = whole
                         kept.remove(parts[1])
                         lower = both

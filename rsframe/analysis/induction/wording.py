@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from rsframe.analysis.induction.conditions import Condition, Premise
+from rsframe.analysis.induction.rule_set import RuleSet
 from rsframe.columns import column
 from rsframe.display.phrases import conjunction, phrase
 from rsframe.encoding.attribute import Attribute, spelled
@@ -18,6 +19,13 @@ def premises_in_words(attributes: Sequence[Attribute], premises: Sequence[Premis
         distinct = list(set(conditions.values()))
         words.update(zip(distinct, _phrases(attribute, distinct), strict=True))
     return [" and ".join(words[each] for each in premise) or "anything" for premise in premises]
+
+
+def rules_in_words(rule_set: RuleSet) -> tuple[list[str], list[str]]:
+    """Each rule's premise, and each rule's conclusion."""
+    classes, rules = classes_in_words(rule_set.decision), rule_set.rules
+    premises = premises_in_words(rule_set.attributes, [rule.premise for rule in rules])
+    return premises, [classes[rule.label] for rule in rules]
 
 
 def classes_in_words(decision: Decision) -> list[str]:

@@ -6,16 +6,16 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from rsframe.measures.thresholds import reaches
+
 Weights: TypeAlias = tuple[float, float]  # inside the class, and outside it
 
-# Absorbs the rounding of decimal limits and of fractional weights.
-_SLACK = 1e-9
 # A rule with this share of its class is worth reading even where the rows are too few to be sure.
 _PROMINENT = 0.1
 
 
 @dataclass(frozen=True)
-class Standard:
+class Demands:
     """The demands on the rules of one class. Weights are in observations."""
 
     class_size: float
@@ -26,9 +26,9 @@ class Standard:
     chance: float  # the evidence in nats that the luckiest of all the conditions may show
     allow_flukes: bool
 
-    @property
-    def least_support(self) -> float:
-        return self.support * (1 - _SLACK)
+    def large_enough(self, inside: Any) -> Any:
+        """Whether rules that add this much of the class are wanted. Takes numbers or arrays."""
+        return (inside > 0) & reaches(inside, self.support)
 
     def certain_enough(self, inside: Any, outside: Any) -> Any:
         """Whether rules with these weights are certain enough. Takes numbers or arrays."""
@@ -36,7 +36,9 @@ class Standard:
             raised = inside > self.frequency * (inside + outside)
             clear = _evidence(inside, outside, self.frequency) > self.chance
             return (outside == 0) | (raised & clear)
-        return outside <= (1 - self.certainty) * (1 + _SLACK) * (inside + outside)
+        if self.certainty == 1:
+            return outside == 0
+        return reaches(inside, self.certainty * (inside + outside))
 
     def worth_narrowing(self, narrow: Weights, wide: Weights) -> bool:
         """Whether a rule that is certain enough should still shed rows: they are clearly poor."""
