@@ -29,11 +29,11 @@ if TYPE_CHECKING:
     from rsframe.bayes.fitting import fit
     from rsframe.bayes.model import Model
     from rsframe.binning.bins import Bins
-    from rsframe.binning.choice import discretize
     from rsframe.evaluation import Evaluation, cross_validate, evaluate
     from rsframe.exploration import Exploration, explore
     from rsframe.io.source import scan
     from rsframe.loading import load
+    from rsframe.preparation.discretization import discretize
 
 __version__ = "0.1.0"
 
@@ -49,7 +49,7 @@ _HOMES = {
     "Report": "batch.report",
     "Reduct": "analysis.reducts.result",
     "cross_validate": "evaluation",
-    "discretize": "binning.choice",
+    "discretize": "preparation.discretization",
     "evaluate": "evaluation",
     "explore": "exploration",
     "fit": "bayes.fitting",

@@ -16,12 +16,13 @@ from numpy.typing import NDArray
 from rsframe.analysis.granulation import granulate
 from rsframe.bayes.fitting import fit
 from rsframe.bayes.options import Prior
-from rsframe.binning.choice import Discretize, discretize
+from rsframe.binning.choice import Discretize
 from rsframe.columns import column, free_name
 from rsframe.counting.arguments import Columns
 from rsframe.errors import import_extra
 from rsframe.io.source import scan
 from rsframe.measures.thresholds import ThresholdsLike
+from rsframe.preparation.discretization import discretize
 
 import_extra("sklearn", "sklearn")
 

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Unpack
 import polars as pl
 
 from rsframe.analysis.table import DecisionTable
-from rsframe.binning.choice import Discretize, choose_binning
-from rsframe.counting.arguments import Columns
+from rsframe.binning.choice import Discretize
+from rsframe.counting.arguments import Columns, open_argument
 from rsframe.counting.granules import count_now
-from rsframe.counting.survey import take_survey
-from rsframe.counting.universe import open_universe
-from rsframe.io.source import ReadOptions, SourceLike, open_source
+from rsframe.io.source import ReadOptions, Source, SourceLike
+from rsframe.preparation.route import Request, prepare
+from rsframe.preparation.screening import Reason
 from rsframe.runtime.memory import MemoryLimit
 from rsframe.runtime.runtime import Runtime
 
@@ -33,6 +33,7 @@ def granulate(
     seed: int = 0,
     memory_limit: MemoryLimit = None,
     client: Client | None = None,
+    progress: bool | None = None,
     **read: Unpack[ReadOptions],
 ) -> DecisionTable:
     """Count the rows of each class in each granule: each set of rows with equal conditions.
@@ -58,6 +59,8 @@ def granulate(
         too. With or without one, counts that outgrow memory go to a scratch file.
     client
         A `dask.distributed.Client`, whose workers then read and count the files.
+    progress
+        Show progress on standard error. By default it shows in a terminal.
     **read
         Options of `rs.scan`.
 
@@ -67,12 +70,18 @@ def granulate(
     >>> granulate(frame, "flu").approximations().rows()
     [('no', 2, 1, 3, 2, 0.3333333333333333), ('yes', 1, 0, 2, 2, 0.0)]
     """
-    runtime = Runtime.of(memory_limit, client)
-    opened = open_source(source, **read)
-    universe = open_universe(opened, decision, by, weight=weight, missing=missing)
-    universe = universe.within(runtime)
-    binning = choose_binning(universe, discretize, numeric, nominal)
-    survey = take_survey(universe, skip=binning.given)
-    attributes = survey.attributes | binning.fit(survey, seed)
-    counts = count_now(survey.universe, list(attributes.values()), survey.decision)
-    return DecisionTable(counts, missing)
+    request = Request(
+        decision, by, weight, missing, discretize, numeric, nominal, seed, screens=False
+    )
+    runtime = Runtime.of(memory_limit, client, progress)
+    return count_table(open_argument(source, read, granulate), request, runtime)[0]
+
+
+def count_table(
+    source: Source, request: Request, runtime: Runtime
+) -> tuple[DecisionTable, dict[str, Reason]]:
+    """The table that a request asks for, and the columns that were left out of it."""
+    prepared = prepare(source, request, runtime)
+    chosen, survey = prepared.choose(prepared.sample()), prepared.survey
+    counts = count_now(survey.universe, chosen.among(prepared.by), survey.decision)
+    return DecisionTable(counts, request.missing), chosen.left_out

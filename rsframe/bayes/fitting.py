@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
@@ -11,29 +11,36 @@ import polars as pl
 
 from rsframe.analysis.table import DecisionTable
 from rsframe.bayes import granular, naive
-from rsframe.bayes.columns import choose_attributes
 from rsframe.bayes.learned import HeldOut, Learned, known_codes, table_axes
 from rsframe.bayes.model import Model
 from rsframe.bayes.options import Prior, Settings
 from rsframe.bayes.priors import resolve_prior
-from rsframe.bayes.training import Training, open_training
+from rsframe.bayes.rows import (  # noqa: F401
+    CALIBRATION_ROWS,
+    SourceRows,
+    TrainingRows,
+    choose_for_model,
+    coded_rows,
+    prepare_training,
+    sample_wanted,
+)
 from rsframe.binning.choice import Discretize
-from rsframe.counting.arguments import Columns
-from rsframe.counting.cells import CellCounts, CodedRows, count_cells
-from rsframe.counting.sample import Sample, draw_positions, take_sample
-from rsframe.counting.universe import CLASS, Universe
+from rsframe.counting.arguments import Columns, open_argument
+from rsframe.counting.cells import CellCounts, CodedRows
+from rsframe.counting.universe import CLASS
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.cells import Axes, shape
 from rsframe.encoding.decision import Decision
-from rsframe.errors import LimitError, warn
-from rsframe.io.source import ReadOptions, SourceLike, open_source
+from rsframe.errors import LimitError
+from rsframe.io.source import ReadOptions, SourceLike
+from rsframe.preparation.screening import report_left_out
 from rsframe.runtime.memory import MemoryLimit
+from rsframe.runtime.runtime import Runtime
 
 if TYPE_CHECKING:
     from distributed import Client
 
 MAX_CELLS = 50_000_000
-CALIBRATION_ROWS = 20_000
 
 
 def fit(
@@ -53,13 +60,14 @@ def fit(
     seed: int = 0,
     memory_limit: MemoryLimit = None,
     client: Client | None = None,
+    progress: bool | None = None,
     **read: Unpack[ReadOptions],
 ) -> Model:
     """Fit a classifier to a source's rows, or to a `DecisionTable`'s counts.
 
     Parameters
     ----------
-    source, decision, weight, memory_limit, client, **read
+    source, decision, weight, memory_limit, client, progress, **read
         As for `granulate`. A table has its own decision and weights, and keeps its bins.
     by
         The columns to use. The default leaves out identifiers and dates, and says so.
@@ -88,52 +96,29 @@ def fit(
     >>> round(scored["p_no"].item() * 11, 9)
     9.0
     """
-    settings = Settings.of(method, prior, smoothing, missing, seed)
-    training = open_training(
-        source if isinstance(source, DecisionTable) else open_source(source, **read),
-        decision,
-        by,
-        settings,
-        prior_by=prior_by,
-        discretize=discretize,
-        numeric=numeric,
-        nominal=nominal,
-        weight=weight,
-        memory_limit=memory_limit,
-        client=client,
+    settings = Settings(
+        method, prior, smoothing, missing, seed, prior_by, discretize, numeric, nominal, weight
     )
-    model = fit_training(training, settings)
-    report_left_out(model.left_out)
-    return model
+    runtime = Runtime.of(memory_limit, client, progress)
+    rows = source._counts if isinstance(source, DecisionTable) else open_argument(source, read, fit)
+    prepared = prepare_training(rows, decision, by, settings, runtime)
+    sample = prepared.sample(*sample_wanted(prepared, settings))
+    chosen = choose_for_model(prepared, sample)
+    learned = fit_rows(SourceRows.of(prepared, chosen, sample), settings)
+    report_left_out(chosen.left_out)
+    return Model(learned, {name: str(reason) for name, reason in chosen.left_out.items()})
 
 
-def fit_training(training: Training, settings: Settings) -> Model:
-    """The rest of a fit, after the survey."""
-    survey = training.survey
-    sample = take_sample(survey, *training.sample_wanted(settings), settings.seed)
-    chosen = choose_attributes(survey, training.binning, training.optional, sample)
-    attributes = [chosen.attributes[name] for name in training.by if name in chosen.attributes]
-    granule = attributes
-    if training.prior_by is not None:
-        granule = [chosen.attributes[name] for name in training.prior_by]
-    n_classes = len(survey.decision.classes)
-    limit_size(table_axes(attributes, settings.missing, None), n_classes)
-
+def fit_rows(rows: TrainingRows, settings: Settings) -> Learned:
+    """Choose the model's tables, count them, and settle the prior."""
+    attributes, n_classes = rows.attributes, len(rows.class_sizes)
+    limit_size(table_axes(attributes, settings.nulls, None), n_classes)
     recipe, held_out = None, None
     if settings.method == "granular" and attributes:
-        rows = coded_rows(survey.universe, attributes, sample)
-        recipe, held_out = learn_recipe(attributes, rows, n_classes, settings)
-    counted = count_cells(
-        survey,
-        attributes,
-        table_axes(attributes, settings.missing, recipe),
-        granule if settings.needs_regions else None,
-        draw_positions(survey, CALIBRATION_ROWS, len(attributes) + n_classes, settings.seed),
-    )
-    learned = learn(
-        attributes, survey.decision, survey.class_sizes, counted, settings, recipe, held_out
-    )
-    return Model(learned, training.left_out | chosen.left_out)
+        with rows.runtime.step("Learning the tables"):
+            recipe, held_out = learn_recipe(attributes, rows.sample(), n_classes, settings)
+    counted = rows.count(table_axes(attributes, settings.nulls, recipe), settings.needs_regions)
+    return learn(attributes, rows.decision, rows.class_sizes, counted, settings, recipe, held_out)
 
 
 def learn(
@@ -156,7 +141,7 @@ def learn(
     return Learned(
         attributes=tuple(attributes),
         decision=decision,
-        missing=settings.missing,
+        missing=settings.nulls,
         classes=classes,
         prior=resolve_prior(settings.prior, decision, classes),
         counts=tuple(counted.tables),
@@ -166,24 +151,13 @@ def learn(
     )
 
 
-def coded_rows(universe: Universe, attributes: Sequence[Attribute], sample: Sample) -> CodedRows:
-    """A sample that has a column for each attribute, as codes."""
-    codes = np.empty((len(attributes), len(sample)), np.uint32)
-    for at, attribute in enumerate(attributes):
-        values = sample.columns[attribute.name]
-        codes[at] = pl.select(
-            universe.coder(attribute).code(pl.lit(values), values.dtype)
-        ).to_series()
-    return CodedRows(codes, sample.labels, sample.weights)
-
-
 def learn_recipe(
     attributes: Sequence[Attribute], rows: CodedRows, n_classes: int, settings: Settings
 ) -> tuple[granular.Recipe, HeldOut]:
     """The granular method's groups and weights, and its honest scores of the sample."""
     recipe, scores = granular.learn(
         rows.codes,
-        [known_codes(attribute, settings.missing) for attribute in attributes],
+        [known_codes(attribute, settings.nulls) for attribute in attributes],
         [0 if attribute.cuts is None else attribute.size for attribute in attributes],
         rows.labels,
         rows.weights,
@@ -201,10 +175,3 @@ def limit_size(tables: Sequence[Axes], n_classes: int) -> None:
             f"The model would hold {cells:,} counts (values × classes), and the limit is "
             f"{MAX_CELLS:,}. Leave the columns with the most values out of by, or merge classes."
         )
-
-
-def report_left_out(left_out: Mapping[str, str]) -> None:
-    """Say which columns a default `by` left out."""
-    if left_out:
-        reasons = "; ".join(f"{name!r} is {reason}" for name, reason in left_out.items())
-        warn(f"Left out of the model: {reasons}. To use such a column, name it in by.")

@@ -2,47 +2,22 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from numbers import Real
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
+from dataclasses import dataclass, fields, replace
+from typing import Any, TypeAlias, TypedDict
 
 import polars as pl
 
 from rsframe.binning.choice import Discretize
 from rsframe.counting.arguments import Columns
-from rsframe.errors import OptionError
-from rsframe.io.source import ReadOptions
 from rsframe.measures.thresholds import ThresholdsLike
-from rsframe.options import require_choice
-from rsframe.runtime.memory import MemoryLimit
-
-if TYPE_CHECKING:
-    from distributed import Client
+from rsframe.options import require_choice, require_number
 
 Masses: TypeAlias = Mapping[Any, float] | Iterable[float] | pl.Expr
 Prior: TypeAlias = str | Mapping[Any, float] | Callable[[pl.DataFrame], Masses]
 
 METHODS = ("naive", "granular")
 PRIORS = ("blended", "rough", "frequency", "uniform")
-
-
-class FitOptions(ReadOptions, total=False):
-    """The keyword arguments of `fit`."""
-
-    method: str
-    prior: Prior
-    prior_by: Columns | None
-    smoothing: float | str
-    discretize: Discretize
-    numeric: Columns | None
-    nominal: Columns | None
-    missing: str | None
-    weight: str | pl.Expr | None
-    seed: int
-    memory_limit: MemoryLimit
-    client: Client | None
 
 
 class ScoreOptions(TypedDict, total=False):
@@ -56,30 +31,43 @@ class ScoreOptions(TypedDict, total=False):
 
 @dataclass(frozen=True, eq=False)
 class Settings:
-    """The choices that turn counts into a model, checked before any row is read."""
+    """The arguments of `fit` that shape the model, checked before any row is read."""
 
-    method: str
-    prior: Prior
-    smoothing: float | str
-    missing: str
-    seed: int
+    method: str = "naive"
+    prior: Prior = "blended"
+    smoothing: float | str = 1.0
+    missing: str | None = None
+    seed: int = 0
+    prior_by: Columns | None = None
+    discretize: Discretize = "auto"
+    numeric: Columns | None = None
+    nominal: Columns | None = None
+    weight: str | pl.Expr | None = None
+
+    def __post_init__(self) -> None:
+        require_choice("method", self.method, METHODS)
+        if not (isinstance(self.prior, Mapping) or callable(self.prior)):
+            require_choice("prior, unless it is a mapping or a function,", self.prior, PRIORS)
+        if self.smoothing != "tuned":
+            require_number('smoothing, unless it is "tuned",', self.smoothing)
+        if self.missing is not None:
+            require_choice("missing", self.missing, ("skip", "value"))
 
     @classmethod
-    def of(
-        cls, method: str, prior: Prior, smoothing: float | str, missing: str | None, seed: int
-    ) -> Settings:
-        require_choice("method", method, METHODS)
-        if not (isinstance(prior, Mapping) or callable(prior)):
-            require_choice("prior, unless it is a mapping or a function,", prior, PRIORS)
-        is_strength = isinstance(smoothing, Real) and 0 <= float(smoothing) < math.inf
-        if not is_strength and smoothing != "tuned":
-            raise OptionError(f'smoothing is a number of at least 0 or "tuned", not {smoothing!r}.')
-        if missing is None:
-            missing = "skip" if method == "naive" else "value"
-        require_choice("missing", missing, ("skip", "value"))
-        return cls(method, prior, smoothing, missing, seed)
+    def of(cls, *given: Any) -> Settings:
+        found = cls(*given)
+        return replace(found, missing=found.nulls)
+
+    @property
+    def nulls(self) -> str:
+        """`missing`, or the method's default for it."""
+        return self.missing or ("skip" if self.method == "naive" else "value")
 
     @property
     def needs_regions(self) -> bool:
         """Whether the prior rests on the classes' approximations."""
         return callable(self.prior) or self.prior in ("blended", "rough")
+
+
+SETTINGS = frozenset(field.name for field in fields(Settings))
+FitOptions = Any

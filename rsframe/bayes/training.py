@@ -16,6 +16,7 @@ from rsframe.binning.choice import SAMPLE_ROWS, Binning, Discretize, choose_binn
 from rsframe.binning.cuts import Method
 from rsframe.columns import named
 from rsframe.counting.arguments import Columns, is_computed, resolve
+from rsframe.counting.passes import within
 from rsframe.counting.recount import as_universe
 from rsframe.counting.survey import Survey, take_survey
 from rsframe.counting.universe import Universe, open_universe
@@ -117,7 +118,7 @@ def open_training(
         )
     universe, names, prior_names = training_universe(source, decision, by, prior_by, weight, limit)
     if not isinstance(source, DecisionTable):
-        universe = universe.within(Runtime(limit, client))
+        universe = within(universe, Runtime(limit, client))
     binning = choose_binning(universe, discretize, numeric, nominal)
     if discretize is not None and binning.method in (None, Method()):
         binning = _automatic(binning, settings)
@@ -143,5 +144,5 @@ def _automatic(binning: Binning, settings: Settings) -> Binning:
     if settings.method == "naive":
         return replace(binning, method=Method())
     # The granular method smooths between neighbouring bins, so it does best on a fine grid.
-    grid = Method("quantile", granular.GRID_BINS)
-    return replace(binning, method=grid, many_values=granular.ORDERED_FROM)
+    grid = Method("quantile", granular.GRID_BINS, many_values=granular.ORDERED_FROM)
+    return replace(binning, method=grid)

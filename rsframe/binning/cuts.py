@@ -13,7 +13,7 @@ from rsframe.binning import methods
 from rsframe.binning.methods import Floats, Places, SortedRows
 from rsframe.dtypes import is_ordered, kind_of
 from rsframe.errors import OptionError
-from rsframe.options import require_choice
+from rsframe.options import require_choice, require_number, require_whole
 
 METHODS = ("auto", "mdlp", "canopy", "quantile", "width")
 MAX_BINS = 10_000
@@ -27,13 +27,13 @@ class Method:
     name: str = "auto"
     bins: int = 10
     radius: float = 0.5
+    many_values: int = 33
+    """An integer column with this many distinct values is a quantity, and with fewer a category."""
 
     def __post_init__(self) -> None:
         require_choice("The binning method", self.name, METHODS)
-        if not isinstance(self.bins, int | np.integer) or not 1 <= self.bins <= MAX_BINS:
-            raise OptionError(f"bins is a whole number from 1 to {MAX_BINS:,}, not {self.bins!r}.")
-        if not 0.001 <= self.radius < math.inf:
-            raise OptionError(f"radius must be at least 0.001, not {self.radius!r}.")
+        require_whole("bins", self.bins, 1, MAX_BINS)
+        require_number("radius", self.radius, 0.001)
 
 
 def sorted_rows(values: pl.Series, labels: Places, weights: Floats) -> tuple[pl.Series, SortedRows]:

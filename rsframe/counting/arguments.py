@@ -1,9 +1,9 @@
 """Arguments that name columns, as one expression for each."""
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from inspect import signature
+from typing import Any, TypeAlias
 
 import polars as pl
 
@@ -11,12 +11,18 @@ from rsframe.columns import Typed, column
 from rsframe.engine.expressions import with_dtypes
 from rsframe.engine.faults import cause
 from rsframe.errors import ColumnError, OptionError, listing
-from rsframe.io.source import Source
+from rsframe.io.source import ReadOptions, Source, SourceLike, open_source
+from rsframe.options import require_known
 
 Columns: TypeAlias = str | pl.Expr | Iterable[str | pl.Expr]
 """Names, selectors or expressions."""
 
-_TESTS_FOR_NAN = re.compile(r"(_nan|finite)\(")
+
+def open_argument(source: SourceLike, read: ReadOptions, caller: Callable[..., Any]) -> Source:
+    """Open the source of a function that passes its unknown keywords on as options for reading."""
+    if not read.keys() <= ReadOptions.__optional_keys__:
+        require_known(read, [*signature(caller).parameters, *ReadOptions.__optional_keys__])
+    return open_source(source, **read)
 
 
 def resolve(
@@ -49,13 +55,6 @@ def inputs_read(source: Source, exprs: Iterable[pl.Expr]) -> list[str]:
     """The source's columns that resolved expressions read."""
     names = dict.fromkeys(name for expr in exprs for name in expr.meta.root_names())
     return [source.find(name) for name in names]
-
-
-def blind_to_nan(source: Source, columns: dict[str, pl.Expr]) -> list[str]:
-    """The inputs of computed columns, less those of any that tests for NaN itself."""
-    computed = [expr for name, expr in columns.items() if is_computed(name, expr)]
-    aware = inputs_read(source, (expr for expr in computed if _TESTS_FOR_NAN.search(str(expr))))
-    return [name for name in inputs_read(source, computed) if name not in aware]
 
 
 def _expanded(source: Source, many: pl.Expr) -> dict[str, pl.Expr]:

@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rsframe.counting.counts import packing_of
+from rsframe.counting.passes import run_pass, start_pass
 from rsframe.counting.regions import granule_sets, masked, regions_of_sets, sets_of
 from rsframe.counting.survey import Survey
 from rsframe.counting.universe import CLASS, COUNT, Universe
@@ -17,6 +18,7 @@ from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.cells import Axes, Bundle, fuse, gathered, shape
 from rsframe.encoding.decision import Decision
 from rsframe.encoding.packing import pack
+from rsframe.engine.streaming import feeding
 from rsframe.runtime.cluster import Finish
 from rsframe.runtime.scratch import to_bytes
 
@@ -48,8 +50,14 @@ class CellCounts:
     sample: CodedRows
 
 
-def count_cells(
-    survey: Survey,
+def count_cells(survey: Survey, *rest: Any) -> CellCounts:
+    return count_tables(survey.universe, survey.decision, survey.rows, *rest)
+
+
+def count_tables(
+    universe: Universe,
+    decision: Decision,
+    height: int,
     attributes: Sequence[Attribute],
     tables: Sequence[Axes],
     granule: Sequence[Attribute] | None,
@@ -58,19 +66,20 @@ def count_cells(
     """Count `tables`, which begin with one for the codes of each attribute, in one pass.
 
     The same pass finds the regions on the `granule` attributes and picks the rows at `positions`.
+    `height` is about how many rows there are.
     """
-    n_classes = len(survey.decision.classes)
+    n_classes = len(decision.classes)
     # With more cells than that, summing a bundle out would cost more than counting into it.
-    bundles = fuse(tables, min(_BUNDLE_CELLS, max(survey.rows // 3, 4_096)) // n_classes)
+    bundles = fuse(tables, min(_BUNDLE_CELLS, max(height // 3, 4_096)) // n_classes)
     job = partial(
         _count_piece,
         attributes=attributes,
         bundles=bundles,
         granule=granule,
-        decision=survey.decision,
+        decision=decision,
     )
     keys = None if granule is None else packing_of(granule).names
-    (counts, rows), regions = _run(survey.universe, job, positions, keys, n_classes)
+    (counts, rows), regions = _run(universe, job, positions, keys, n_classes)
 
     codes = np.empty((len(attributes), rows.height), np.uint32)
     for at, bundle in enumerate(bundles):
@@ -94,11 +103,11 @@ def _run(
     """The tally of all the pieces, and the regions on the granules that `keys` tell apart."""
     regions_of = partial(_regions, keys=keys or (), n_classes=n_classes)
     if (cluster := universe.cluster) is None:
-        ((tally, regions),) = universe.map(partial(job, summary=regions_of), positions)
+        ((tally, regions),) = run_pass(universe, partial(job, summary=regions_of), positions)
         return tally, regions
     # A granule may have rows in any piece, so its class sets meet before they are judged.
     sent = partial(job, summary=partial(granule_sets, keys=keys or ()))
-    pieces = universe.start(partial(_count_on_worker, sent), positions)
+    pieces = start_pass(universe, partial(_count_on_worker, sent), positions)
     tallies, granules = cluster.item(pieces, 0), cluster.item(pieces, 1)
     del pieces
     tally = _added(cluster.results(tallies))
@@ -172,7 +181,7 @@ def _count_piece(
 
     # Keys this small index their counts directly, at half the cost of a group-by.
     batch_rows = max(_BATCH_CELLS // (len(keys) + 1), 4_096)
-    plans = [rows.drop(packing.names).sink_batches(add, chunk_size=batch_rows, lazy=True)]
+    plans = [feeding(rows.drop(packing.names), add, batch_rows)]
     if granule is not None:
         plans.append(summary(masked(rows.drop(*keys), n_classes)))
     _, *summaries = pl.collect_all(plans)

@@ -9,7 +9,7 @@ from functools import cached_property
 import polars as pl
 
 from rsframe.columns import free_name
-from rsframe.counting.universe import CLASS, COUNT
+from rsframe.counting.universe import CLASS, COUNT, Origin
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.decision import Decision, sort_keys
 from rsframe.encoding.packing import Packing
@@ -31,6 +31,7 @@ class Counts:
     attributes: tuple[Attribute, ...]
     decision: Decision
     runtime: Runtime
+    origin: Origin
     kept: Kept | None = None
     """Where the rows lie, once they have been counted."""
 

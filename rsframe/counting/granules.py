@@ -7,6 +7,7 @@ from functools import partial
 import polars as pl
 
 from rsframe.counting.counts import Counts, packing_of
+from rsframe.counting.passes import start_pass
 from rsframe.counting.universe import CLASS, COUNT, Universe
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.decision import Decision
@@ -17,7 +18,13 @@ def encoded(universe: Universe, attributes: Sequence[Attribute], decision: Decis
     """A universe's rows as keys and class codes, not yet grouped. COUNT is there if weights are."""
     keys = packing_of(attributes).pack([universe.code(attribute) for attribute in attributes])
     label = decision.attribute.code(*universe.decision).alias(CLASS)
-    return Counts(universe.select(*keys, label), tuple(attributes), decision, universe.runtime)
+    return Counts(
+        universe.select(*keys, label),
+        tuple(attributes),
+        decision,
+        universe.runtime,
+        universe.origin,
+    )
 
 
 def count(universe: Universe, attributes: Sequence[Attribute], decision: Decision) -> Counts:
@@ -29,11 +36,13 @@ def count(universe: Universe, attributes: Sequence[Attribute], decision: Decisio
 def count_now(universe: Universe, attributes: Sequence[Attribute], decision: Decision) -> Counts:
     """Count a universe, here or on its cluster, and keep the counts here."""
     counts = count(universe, attributes, decision)
-    if universe.cluster is None:
-        with universe.reading():
-            return counts.collected()
-    pieces = universe.start(partial(_count_piece, attributes=attributes, decision=decision))
-    return counts.holding(universe.cluster.by_key(pieces, counts.keys, _added))
+    with universe.runtime.step("Counting granules"):
+        if universe.cluster is None:
+            with universe.reading():
+                return counts.collected()
+        job = partial(_count_piece, attributes=attributes, decision=decision)
+        pieces = start_pass(universe, job)
+        return counts.holding(universe.cluster.by_key(pieces, counts.keys, _added))
 
 
 def _count_piece(universe: Universe, attributes: Sequence[Attribute], decision: Decision) -> bytes:

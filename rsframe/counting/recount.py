@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from rsframe.counting.arguments import Columns
+from rsframe.counting.arguments import Columns, resolve
 from rsframe.counting.counts import Counts
 from rsframe.counting.granules import count_now
 from rsframe.counting.survey import take_survey
-from rsframe.counting.universe import COUNT, Universe, open_universe
+from rsframe.counting.universe import COUNT, Origin, Universe, open_universe
 from rsframe.encoding.attribute import Attribute
 from rsframe.io.source import open_source
 from rsframe.runtime.runtime import Runtime
@@ -23,17 +23,27 @@ def universe_of(
     weight: str,
     bins: Iterable[Attribute],
     runtime: Runtime,
+    origin: Origin | None = None,
 ) -> Universe:
     """Counted rows as a universe again, with the bins that their labels came from."""
     universe = open_universe(open_source(rows), decision, by, weight=weight)
-    return replace(universe, bins={each.name: each for each in bins}, runtime=runtime)
+    by_name = {attribute.name: attribute for attribute in bins}
+    return replace(universe, bins=by_name, runtime=runtime, origin=origin or Origin())
 
 
 def as_universe(counts: Counts) -> Universe:
     """The counts as weighted rows."""
     bins = [attribute for attribute in counts.attributes if attribute.cuts is not None]
     names = counts.decision.names, counts.names, counts.free_name(COUNT)
-    return universe_of(counts.rows(), *names, bins, counts.runtime)
+    return universe_of(counts.rows(), *names, bins, counts.runtime, counts.origin)
+
+
+def conditions_named(counts: Counts, columns: Columns, option: str) -> dict[str, pl.Expr]:
+    """An argument's conditions by name. Selectors see the source's dtypes, not the codes'."""
+    shape = counts.rows().drop(counts.free_name(COUNT)).collect_schema()
+    shape.update({each.name: each.dtype for each in counts.attributes if each.values is not None})
+    found = resolve(open_source(pl.DataFrame(schema=shape)), columns, option)
+    return {name: expr for name, expr in found.items() if name not in counts.decision.names}
 
 
 def recounted(universe: Universe, computed_decision: bool) -> Counts:

@@ -9,11 +9,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rsframe.columns import numbered
+from rsframe.counting.passes import run_pass
 from rsframe.counting.survey import Survey
 from rsframe.counting.universe import CLASS, COUNT, Universe
 from rsframe.dtypes import nan_as_null
 from rsframe.encoding.decision import Decision
-from rsframe.errors import OptionError
 
 # A wide table gets fewer rows, so that no sample outgrows memory.
 _MOST_CELLS = 20_000_000
@@ -33,16 +33,8 @@ class Sample:
         return len(self.labels)
 
 
-def checked_seed(seed: int) -> int:
-    """Refuse what cannot seed a sample."""
-    if not isinstance(seed, int | np.integer) or seed < 0:
-        raise OptionError(f"seed must be a whole number of at least 0, not {seed!r}.")
-    return seed
-
-
 def draw_positions(survey: Survey, rows: int, width: int, seed: int) -> list[NDArray[np.int64]]:
     """For each piece, the ascending positions of its share of a sample of `width` columns."""
-    checked_seed(seed)
     rows = min(rows, max(_MOST_CELLS // (width + 1), _FEWEST_ROWS))
     if rows >= survey.rows:
         return [np.arange(piece) for piece in survey.piece_rows]
@@ -58,7 +50,8 @@ def take_sample(survey: Survey, names: Sequence[str], rows: int, seed: int) -> S
         return Sample({}, np.empty(0, np.intp), np.empty(0), survey.rows)
     positions = draw_positions(survey, rows, len(names), seed)
     job = partial(_rows_at, names=names, decision=survey.decision)
-    frame = pl.concat(survey.universe.map(job, positions, survey.piece_rows))
+    with survey.universe.runtime.step("Drawing a sample"):
+        frame = pl.concat(run_pass(survey.universe, job, positions, survey.piece_rows))
     weights = frame[COUNT].cast(pl.Float64).to_numpy() if COUNT in frame else np.ones(frame.height)
     columns = {name: frame[str(at)].rechunk() for at, name in enumerate(names)}
     return Sample(columns, frame[CLASS].to_numpy().astype(np.intp), weights, survey.rows)

@@ -1,28 +1,27 @@
 """The first pass: the classes, the weights' soundness, and the values that each column takes."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import polars as pl
 
-from rsframe.columns import numbered
+from rsframe.counting.passes import run_pass
 from rsframe.counting.universe import CLASS, COUNT, Universe
 from rsframe.dtypes import is_text, nan_as_null
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.decision import Decision, sort_keys
-from rsframe.errors import DataError, LimitError, listing
+from rsframe.engine.vocabulary import MOST_TEXTS, collect_with_vocabularies
+from rsframe.errors import ColumnError, DataError, LimitError, listing
 from rsframe.measures.weights import is_bad_weight
 
 MAX_CLASSES = 10_000
 MAX_VALUES = 1_000_000
 
+_MOST_ROWS = 2**32 - 1
 _HEAD_ROWS = 16_384
 # Whole numbers this close together are coded by subtraction, without finding which occur.
 _WIDEST_RUN = 4_096
-# Text with this many values stays raw. It is all that a 16-bit Categorical holds.
-_MOST_TEXTS = 2**16 - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +52,10 @@ def take_survey(
     universe: Universe, *, most_classes: int = MAX_CLASSES, skip: Iterable[str] = ()
 ) -> Survey:
     """Survey a universe. The values of the conditions in `skip` are not needed."""
+    if objects := [name for name, (_, dtype) in universe.conditions.items() if dtype == pl.Object]:
+        raise ColumnError(
+            f"{listing(objects)} holds Python objects, which cannot be compared. Cast or drop it."
+        )
     universe, head = _with_head(universe)
     _limit_classes(head[CLASS].drop_nulls().n_unique(), most_classes, universe)
     attributes = {name: known_attribute(universe, name) for name in universe.conditions}
@@ -64,7 +67,9 @@ def take_survey(
         elif name in unknown and is_text(dtype) and not _mostly_distinct(head[str(at)]):
             texts.append(name)
 
-    pieces = universe.map(partial(_survey_piece, most=most_classes, integers=integers, texts=texts))
+    job = partial(_survey_piece, most=most_classes, integers=integers, texts=texts)
+    with universe.runtime.step("Finding the classes and values"):
+        pieces = run_pass(universe, job)
     value, dtype = pl.col(CLASS), universe.decision[1]
     classes = pl.concat(piece.classes for piece in pieces).group_by(CLASS).agg(pl.all().sum())
     _limit_classes(classes.height, most_classes, universe)
@@ -74,8 +79,9 @@ def take_survey(
     for name in integers:
         attributes[name] = _run(name, pl.concat(piece.values[name] for piece in pieces))
     for name in texts:
-        found = _vocabulary(name, [piece.values[name] for piece in pieces])
-        attributes[name] = found if found.size < _MOST_TEXTS else Attribute(name)
+        if all(name in piece.values for piece in pieces):
+            found = _vocabulary(name, [piece.values[name] for piece in pieces])
+            attributes[name] = found if found.size < MOST_TEXTS else Attribute(name)
 
     piece_rows = [int(piece.classes["rows"].sum()) for piece in pieces]
     if piece_rows == [piece.source_rows for piece in pieces]:
@@ -105,7 +111,7 @@ def list_values(
     """Conditions with every value that occurs, however costly they are to list."""
     if not names:
         return {}
-    pieces = universe.map(partial(_distinct_values, names=names, most=most))
+    pieces = run_pass(universe, partial(_distinct_values, names=names, most=most))
     columns = zip(names, zip(*pieces, strict=True), strict=True)
     attributes = {name: _vocabulary(name, found) for name, found in columns}
     if most and (crowded := [name for name in names if attributes[name].size > most]):
@@ -117,10 +123,11 @@ def list_values(
 
 
 @dataclass(frozen=True, eq=False)
-class _Piece:
+class _PieceSurvey:
     source_rows: int
     classes: pl.DataFrame
     values: dict[str, pl.Series]
+    """The least and greatest of each integer, and the values of each text that has few enough."""
 
 
 def _with_head(universe: Universe) -> tuple[Universe, pl.DataFrame]:
@@ -152,25 +159,11 @@ def _mostly_distinct(head: pl.Series) -> bool:
     return len(head) == _HEAD_ROWS and head.n_unique() > 0.75 * _HEAD_ROWS
 
 
-@contextmanager
-def _row_limit() -> Iterator[None]:
-    try:
-        yield
-    except pl.exceptions.ComputeError as error:
-        if "maximum length" not in str(error):
-            raise
-        raise LimitError(
-            f"There are more than {2**32 - 1:,} rows, which is the limit for one Polars query. "
-            "Count them on a cluster with client=, count them in parts and add the tables, or "
-            "install polars[rt64]."
-        ) from error
-
-
-@_row_limit()
-def _survey_piece(universe: Universe, most: int, integers: list[str], texts: list[str]) -> _Piece:
+def _survey_piece(
+    universe: Universe, most: int, integers: list[str], texts: list[str]
+) -> _PieceSurvey:
     if {part.format for part in universe.source.parts} == {"parquet"}:
-        # The footers alone give the number of rows, so too many are refused before any is read.
-        universe.frame.select(pl.len()).collect()
+        _limit_rows(universe)
     checks = [pl.len().cast(pl.Int64).alias("rows"), universe.total()]
     if universe.weight is not None:
         weight = pl.col(COUNT)
@@ -179,35 +172,31 @@ def _survey_piece(universe: Universe, most: int, integers: list[str], texts: lis
     classes = universe.select(universe.decision[0].alias(CLASS)).group_by(CLASS).agg(checks)
     counted = classes.head(most + 1).collect()
     _limit_classes(counted.height, most, universe)
-    rows, values = _values_in(universe, integers, texts)
-    return _Piece(rows, counted, values)
-
-
-def _values_in(
-    universe: Universe, integers: list[str], texts: list[str]
-) -> tuple[int, dict[str, pl.Series]]:
-    """The number of rows, the integers' ends, and up to `_MOST_TEXTS` values of each text."""
-    # A cast to categories of its own gathers a column's vocabulary as a side effect.
-    seen = {name: pl.Categorical(pl.Categories.random(physical=pl.UInt16)) for name in texts}
-    summaries = [pl.len()]
-    for name in integers:
-        summaries += [universe.conditions[name][0].min(), universe.conditions[name][0].max()]
-    summaries += [universe.conditions[n][0].cast(seen[n]).to_physical().max() for n in texts]
-    summary = universe.frame.select(numbered(summaries))
-    try:
-        rows, *ends = summary.collect().get_columns()
-    except pl.exceptions.ComputeError:
-        found = {name: dtype.categories.to_series() for name, dtype in seen.items()}
-        full = {name: values for name, values in found.items() if len(values) >= _MOST_TEXTS}
-        if not full:
-            raise
-        height, others = _values_in(universe, integers, [n for n in texts if n not in full])
-        return height, others | full
-
-    values = {name: dtype.categories.to_series() for name, dtype in seen.items()}
+    numbers = [universe.conditions[name][0] for name in integers]
+    (rows, *ends), vocabularies = collect_with_vocabularies(
+        universe.frame,
+        [pl.len(), *(end for values in numbers for end in (values.min(), values.max()))],
+        {name: universe.conditions[name][0] for name in texts},
+    )
+    found = {name: values for name, values in vocabularies.items() if values is not None}
     for at, name in enumerate(integers):
-        values[name] = pl.concat(ends[2 * at : 2 * at + 2]).rename("")
-    return rows.item(), values
+        found[name] = pl.concat(ends[2 * at : 2 * at + 2]).rename("")
+    return _PieceSurvey(rows.item(), counted, found)
+
+
+def _limit_rows(universe: Universe) -> None:
+    """Parquet's footers give the number of rows, so too many are refused before any is read."""
+    try:
+        universe.frame.select(pl.len()).collect()
+    except pl.exceptions.ComputeError as error:
+        files = universe.source.pieces(needs=universe.needs)
+        if sum(file.frame().select(pl.len()).collect().item() for file in files) < _MOST_ROWS:
+            raise
+        raise LimitError(
+            f"There are more than {_MOST_ROWS:,} rows, which is the limit for one Polars query. "
+            "Count them on a cluster with client=, count them in parts and add the tables, or "
+            "install polars[rt64]."
+        ) from error
 
 
 def _distinct_values(universe: Universe, names: Sequence[str], most: int | None) -> list[pl.Series]:

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
 
 import polars as pl
 import polars.selectors as cs
 
-from rsframe.columns import Typed, named, numbered
-from rsframe.counting.arguments import Columns, blind_to_nan, inputs_read, is_computed, resolve
+from rsframe.columns import Typed, column, free_name, named, numbered
+from rsframe.counting.arguments import Columns, inputs_read, is_computed, resolve
 from rsframe.dtypes import is_missing
 from rsframe.encoding.attribute import Attribute
 from rsframe.engine.faults import cause
+from rsframe.engine.trees import digest, tests_for_nan
 from rsframe.errors import ColumnError, DataError, OptionError, listing
 from rsframe.io.source import Needs, Source
 from rsframe.measures.weights import as_weight
@@ -23,13 +22,18 @@ from rsframe.options import require_choice
 from rsframe.runtime.cluster import Cluster
 from rsframe.runtime.runtime import Runtime
 
-if TYPE_CHECKING:
-    from distributed import Future
-
 CLASS = "class"
 COUNT = "count"
 
-Result = TypeVar("Result")
+
+@dataclass(frozen=True)
+class Origin:
+    """How a table came from its source, as far as its counts no longer show it."""
+
+    formulas: Mapping[str, str] = field(default_factory=dict)
+    """A digest of the expression behind each computed condition or decision."""
+    weighted: bool = False
+    """Whether the source had weights, so that the counts are not numbers of its rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +54,9 @@ class Universe:
     """The conditions that hold bin labels already, because the rows come from a table."""
     runtime: Runtime = field(default_factory=Runtime)
     cluster: Cluster | None = None
-    nan_to_null: Sequence[str] = ()
+    prelude: Sequence[pl.Expr] = ()
+    """The columns that `frame` adds to the source's, or changes."""
+    origin: Origin = field(default_factory=Origin)
     computed_decision: bool = False
 
     def select(self, *exprs: pl.Expr) -> pl.LazyFrame:
@@ -82,22 +88,6 @@ class Universe:
         """The same rows with fewer conditions."""
         return replace(self, conditions={name: self.conditions[name] for name in names})
 
-    def map(self, job: Callable[..., Result], *for_each_piece: Sequence[Any]) -> list[Result]:
-        """Run a pass over each piece of the universe, in order. Its results must merge."""
-        if self.cluster is not None:
-            return list(self.cluster.results(self.start(job, *for_each_piece)))
-        with self.reading():
-            return list(map(job, [self], *for_each_piece))
-
-    def start(self, job: Callable[..., Any], *for_each_piece: Sequence[Any]) -> list[Future[Any]]:
-        """As `map`, for a universe on a cluster, but the results stay on the workers."""
-        assert self.cluster is not None
-        # A piece brings its own rows, so the list of all the files stays here.
-        rowless = replace(self, source=Source(()), frame=pl.LazyFrame(), cluster=None)
-        on_piece = partial(_on_piece, job, rowless)
-        name = getattr(job, "func", job).__name__  # for Dask's dashboard
-        return self.cluster.start(name, on_piece, self.cluster.pieces, *for_each_piece)
-
     @contextmanager
     def reading(self) -> Iterator[None]:
         """Where queries on these rows run: within the memory limit, and with faults explained."""
@@ -107,33 +97,6 @@ class Universe:
         except (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError) as error:
             raise DataError(f"Cannot evaluate the columns: {cause(error)}.") from error
 
-    def within(self, runtime: Runtime) -> Universe:
-        """The same rows, to be read within a memory limit, and by any cluster's workers."""
-        client = runtime.client
-        cluster = None if client is None else Cluster.over(client, self.source, self.needs)
-        if cluster is not None:
-            schema = self.frame.collect_schema()
-            values = [typed[0] for typed in (self.decision, *self.conditions.values())]
-            for expr in values if self.weight is None else [*values, self.weight]:
-                _require_row_wise(expr, schema)
-        return replace(self, runtime=runtime.local(), cluster=cluster)
-
-
-def _on_piece(job: Callable[..., Result], rowless: Universe, piece: Source, *rest: Any) -> Result:
-    universe = replace(
-        rowless, source=piece, frame=_rows(piece, rowless.needs, rowless.nan_to_null)
-    )
-    with universe.reading():
-        return job(universe, *rest)
-
-
-def _require_row_wise(expr: pl.Expr, schema: pl.Schema) -> None:
-    if not expr.meta.is_row_separable(schema=schema):
-        raise OptionError(
-            f"On a cluster each worker sees only some rows, and {expr} depends on the others. "
-            "Compute what it needs first, such as a mean, and put that value in the expression."
-        )
-
 
 def open_universe(
     source: Source,
@@ -142,9 +105,13 @@ def open_universe(
     *,
     weight: str | pl.Expr | None = None,
     missing: str = "value",
+    but: Sequence[str] = (),
     hints: Needs | None = None,
 ) -> Universe:
-    """Resolve the column arguments. `hints` gives the dtypes that text files should be read as."""
+    """Resolve the column arguments.
+
+    No column in `but` is a condition. `hints` gives the dtypes that text files should be read as.
+    """
     require_choice("missing", missing, ("value", "drop"))
     decided = resolve(source, decision, "decision")
     if not decided:
@@ -156,6 +123,7 @@ def open_universe(
         chosen = resolve(source, [name for name in source.columns if name not in left_out], "by")
     else:
         chosen = resolve(source, by, "by", but=reserved)
+    chosen = {name: expr for name, expr in chosen.items() if name not in but}
     if both := chosen.keys() & decided.keys():
         raise ColumnError(
             f"{listing(sorted(both))} cannot be both a condition and the decision. Take it out of "
@@ -164,11 +132,15 @@ def open_universe(
     used = [*reserved, *inputs_read(source, chosen.values())]
     needs = {name: (hints or {}).get(name) for name in used}
     source = source.settled(needs)
-    # NaN is missing, but to Polars it is a number above all others, and so passes `x > 15`.
-    nan_to_null = blind_to_nan(source, decided | chosen)
-    frame = _rows(source, needs, nan_to_null)
+    computed = {name: expr for name, expr in (decided | chosen).items() if is_computed(name, expr)}
+    prelude, evaluated = _with_nan_as_null(source, computed)
+    frame = source.frame(needs).with_columns(prelude) if prelude else source.frame(needs)
+    decided, chosen = ({n: evaluated.get(n, e) for n, e in x.items()} for x in (decided, chosen))
+    formulas = {name: found for name, expr in computed.items() if (found := digest(expr))}
     outcome = pl.struct(named(decided)) if len(decided) > 1 else next(iter(decided.values()))
     *typed, outcome_typed = _typed(frame, [*chosen.values(), outcome])
+    if outcome_typed[1] == pl.Object:
+        raise ColumnError("The decision holds Python objects, which cannot be compared. Cast it.")
     tests = [~is_missing(*outcome_typed)]
     if missing == "drop":
         tests += [~is_missing(*condition) for condition in typed]
@@ -187,16 +159,28 @@ def open_universe(
         tuple(decided),
         counts,
         belongs,
-        nan_to_null=nan_to_null,
-        computed_decision=any(is_computed(*each) for each in decided.items()),
+        prelude=prelude,
+        origin=Origin(formulas, weighted=bool(weighed)),
+        computed_decision=bool(computed.keys() & decided.keys()),
     )
 
 
-def _rows(source: Source, needs: Needs, nan_to_null: Sequence[str]) -> pl.LazyFrame:
-    frame = source.frame(needs)
-    if not nan_to_null:
-        return frame
-    return frame.with_columns((cs.by_name(nan_to_null) & cs.float()).fill_nan(None))
+def _with_nan_as_null(
+    source: Source, computed: dict[str, pl.Expr]
+) -> tuple[list[pl.Expr], dict[str, pl.Expr]]:
+    """Columns that make NaN null in the expressions' inputs, and what then replaces an expression.
+
+    To Polars NaN is a number above all others, and so passes `x > 15`. An expression that tests
+    for NaN itself is evaluated in the same step, where it still sees the source's own values.
+    """
+    aware = [name for name, expr in computed.items() if tests_for_nan(expr)]
+    inputs = inputs_read(source, (expr for name, expr in computed.items() if name not in aware))
+    if not inputs:
+        return [], {}
+    early = {name: free_name(f"rsframe.{at}", source.columns) for at, name in enumerate(aware)}
+    prelude = [(cs.by_name(inputs) & cs.float()).fill_nan(None)]
+    prelude += [computed[name].alias(place) for name, place in early.items()]
+    return prelude, {name: column(place).alias(name) for name, place in early.items()}
 
 
 def _typed(frame: pl.LazyFrame, exprs: list[pl.Expr]) -> list[Typed]:
@@ -204,6 +188,4 @@ def _typed(frame: pl.LazyFrame, exprs: list[pl.Expr]) -> list[Typed]:
         schema = frame.select(numbered(exprs)).collect_schema()
     except pl.exceptions.PolarsError as error:
         raise ColumnError(f"Cannot evaluate the columns: {cause(error)}.") from error
-    if pl.Object in schema.dtypes():
-        raise ColumnError("A column holds Python objects, which cannot be compared. Cast it.")
     return list(zip(exprs, schema.dtypes(), strict=True))

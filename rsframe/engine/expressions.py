@@ -15,3 +15,8 @@ def with_dtypes(exprs: Sequence[pl.Expr], build: Callable[[list[Typed]], pl.Expr
 def bin_number(values: pl.Expr, cuts: pl.Series) -> pl.Expr:
     """The number of each value's left-closed bin, from 0. NaN falls in the top bin."""
     return values.bin_intervals(cuts, labels=False)
+
+
+def is_row_wise(expr: pl.Expr, schema: pl.Schema) -> bool:
+    """Whether an expression gives each row a value that depends on no other row."""
+    return expr.meta.is_row_separable(schema=schema)

@@ -257,7 +257,7 @@ def test_identifiers_and_dates_are_left_out_unless_named():
             "row": np.arange(200),
             "account_id": random.choice(10**9, 200, replace=False),
             "income": random.choice(10**9, 200, replace=False),
-            "reading": np.arange(200.0),
+            "reading": np.arange(200) / 8,
             "y": random.integers(0, 2, 200),
         }
     ).with_columns(
