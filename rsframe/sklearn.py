@@ -19,7 +19,7 @@ from rsframe.bayes.options import Prior
 from rsframe.binning.choice import Discretize
 from rsframe.columns import column, free_name
 from rsframe.counting.arguments import Columns
-from rsframe.errors import import_extra
+from rsframe.errors import ColumnError, DataError, import_extra, listing
 from rsframe.io.source import scan
 from rsframe.measures.thresholds import ThresholdsLike
 from rsframe.preparation.discretization import discretize
@@ -46,7 +46,7 @@ class _OnFrames(base.BaseEstimator):  # type: ignore[misc]
             validation.check_is_fitted(self)
         X = X.collect() if isinstance(X, pl.LazyFrame) else X
         if is_frame := hasattr(X, "columns"):
-            validation.validate_data(self, X, reset=reset, skip_check_array=True)
+            self._check_columns(X, reset=reset)
         else:
             # NumPy would turn the numbers in a list that also holds strings into text.
             X = np.array(X, object) if isinstance(X, list | tuple) else X
@@ -62,6 +62,22 @@ class _OnFrames(base.BaseEstimator):  # type: ignore[misc]
         names = getattr(self, "feature_names_in_", [f"x{at}" for at in range(X.shape[1])])
         return pl.DataFrame(dict(zip(names, columns, strict=True)))
 
+    def _check_columns(self, X: Any, *, reset: bool) -> None:
+        """Note a frame's columns, or refuse a frame whose columns are not those noted."""
+        known = list(getattr(self, "feature_names_in_", []))
+        if not isinstance(X, pl.DataFrame | pl.LazyFrame) or not (reset or known):
+            validation.validate_data(self, X, reset=reset, skip_check_array=True)
+            return
+        # Before version 1.9, scikit-learn does not see the names of a Polars frame.
+        names = X.collect_schema().names()
+        if reset:
+            self.feature_names_in_, self.n_features_in_ = np.array(names, object), len(names)
+        elif names != known:
+            raise ColumnError(
+                "The feature names should match those that were passed during fit, in the same "
+                f"order: {listing(known)}. The frame has {listing(names)}."
+            )
+
     def _training(self, X: Any, y: Any, weights: Any) -> tuple[pl.DataFrame, Any, str | None]:
         """One frame of all the arguments, and its columns for the decision and the weight."""
         frame = self._frame(X, reset=True)
@@ -69,8 +85,7 @@ class _OnFrames(base.BaseEstimator):  # type: ignore[misc]
         decision = None if y is None else free_name("class", frame.columns)
         weight = None if weights is None else free_name("weight", frame.columns)
         if weight is not None:
-            weights = validation._check_sample_weight(weights, np.empty((frame.height, 0)))
-            frame = frame.with_columns(pl.Series(weight, weights))
+            frame = frame.with_columns(pl.Series(weight, _weights(weights, frame.height)))
         if decision is not None:
             frame = frame.with_columns(_series(y).alias(decision))
         return frame, decision, weight
@@ -243,7 +258,7 @@ class ReductSelector(feature_selection.SelectorMixin, _OnFrames):  # type: ignor
         if not hasattr(X, "columns"):
             return super().transform(X)
         kept = self.get_support(indices=True)
-        validation.validate_data(self, X, reset=False, skip_check_array=True)
+        self._check_columns(X, reset=False)
         if hasattr(X, "iloc"):
             return X.iloc[:, kept]
         return X[:, kept] if isinstance(X, pl.DataFrame) else X.select(kept.tolist())
@@ -259,6 +274,20 @@ def _labels(y: Any) -> NDArray[Any]:
     validation.assert_all_finite(labels, input_name="y")
     multiclass.check_classification_targets(labels)
     return np.asarray(labels)
+
+
+def _weights(weights: Any, rows: int) -> NDArray[np.float64]:
+    """One weight for each row, from an array or from one number."""
+    if isinstance(weights, Real):
+        weights = np.full(rows, weights)
+    found = validation.check_array(
+        weights, ensure_2d=False, dtype=float, input_name="sample_weight"
+    )
+    if found.shape != (rows,):
+        raise DataError(f"sample_weight has the shape {found.shape}, and there are {rows:,} rows.")
+    if not found.any():
+        raise DataError("Every sample_weight is zero, so there is no row to fit on.")
+    return np.asarray(found)
 
 
 def _series(values: NDArray[Any], as_text: bool = False) -> pl.Series:

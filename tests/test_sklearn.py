@@ -93,3 +93,13 @@ def test_a_grid_search_over_a_pipeline(form):
 def test_a_batch_with_only_the_numbers_of_a_mixed_column_is_still_text():
     mixed = np.array([[1], ["a"], [2], ["a"]] * 10, object)
     assert RoughNBClassifier().fit(mixed, [0, 1] * 20).predict(mixed[:1]).tolist() == [0]
+
+
+@pytest.mark.parametrize("estimator", [RoughNBClassifier, Discretizer, ReductSelector])
+def test_a_polars_frame_with_swapped_columns_is_refused(estimator):
+    frame = pl.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1]})
+    fitted = estimator().fit(frame, [0, 0, 1, 1])
+    use = getattr(fitted, "predict", None) or fitted.transform
+    assert fitted.feature_names_in_.tolist() == ["a", "b"]
+    with pytest.raises(ValueError, match="feature names should match"):
+        use(frame.select("b", "a"))

@@ -12,7 +12,7 @@ import polars as pl
 from cyclopts import App, CycloptsError, Parameter
 
 from rsframe import __version__, errors
-from rsframe.cli import analysis, classifier, demo
+from rsframe.cli import demo, evaluate, explore, fit, reduct, rules, score
 from rsframe.cli.output import note
 from rsframe.engine.faults import cause
 
@@ -34,12 +34,12 @@ app = App(
 )
 _COMMANDS: list[Callable[..., None]] = [
     demo.demo,
-    analysis.explore,
-    analysis.rules,
-    analysis.reduct,
-    classifier.fit,
-    classifier.evaluate,
-    classifier.score,
+    explore.explore,
+    rules.rules,
+    reduct.reduct,
+    fit.fit,
+    evaluate.evaluate,
+    score.score,
 ]
 for place, command in enumerate(_COMMANDS):
     app.command(command, sort_key=place)

@@ -16,6 +16,7 @@ Names: TypeAlias = Annotated[list[str] | None, Parameter(consume_multiple=True)]
 Data: TypeAlias = Annotated[
     list[str], Parameter(help="Files, folders or globs: Parquet, Arrow, NDJSON, CSV or Excel.")
 ]
+Output: TypeAlias = Annotated[str, Parameter(alias="-o")]
 Method: TypeAlias = Literal["naive", "granular"]
 
 

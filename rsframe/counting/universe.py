@@ -34,6 +34,8 @@ class Origin:
     """A digest of the expression behind each computed condition or decision."""
     weighted: bool = False
     """Whether the source had weights, so that the counts are not numbers of its rows."""
+    ranked: frozenset[str] = frozenset()
+    """The conditions that were Enums, whose order is the user's. Counted text is an Enum too."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,6 +151,7 @@ def open_universe(
         # Bad weights stay in, so that they are found and reported.
         tests.append(counts.ne_missing(0))
     conditions = dict(zip(chosen, typed, strict=True))
+    ranked = frozenset(name for name, (_, dtype) in conditions.items() if dtype == pl.Enum)
     belongs = pl.all_horizontal(tests)
     return Universe(
         source,
@@ -160,7 +163,7 @@ def open_universe(
         counts,
         belongs,
         prelude=prelude,
-        origin=Origin(formulas, weighted=bool(weighed)),
+        origin=Origin(formulas, bool(weighed), ranked),
         computed_decision=bool(computed.keys() & decided.keys()),
     )
 

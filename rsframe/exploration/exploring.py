@@ -9,14 +9,16 @@ import polars as pl
 from rsframe.analysis.flow import FlowGraph
 from rsframe.analysis.table import DecisionTable
 from rsframe.binning.choice import Discretize
-from rsframe.counting.arguments import Columns
+from rsframe.counting.arguments import Columns, open_argument
 from rsframe.exploration import prediction
 from rsframe.exploration.report import Exploration
 from rsframe.exploration.rows import read_rows
 from rsframe.exploration.suspects import leaks
 from rsframe.exploration.views import tolerance_for, view_of
-from rsframe.io.source import ReadOptions, SourceLike, open_source
+from rsframe.io.source import ReadOptions, SourceLike
 from rsframe.measures.thresholds import Thresholds
+from rsframe.preparation.route import Request
+from rsframe.runtime.runtime import Runtime
 
 _MOST_CONDITIONS = 3
 # Rules may name the reduct's attributes, and this many of the next most important.
@@ -35,6 +37,7 @@ def explore(
     numeric: Columns | None = None,
     nominal: Columns | None = None,
     seed: int = 0,
+    progress: bool | None = None,
     **read: Unpack[ReadOptions],
 ) -> Exploration:
     """Find out what determines a decision, and say it in plain words.
@@ -44,7 +47,7 @@ def explore(
 
     Parameters
     ----------
-    source, decision, weight, discretize, numeric, nominal, **read
+    source, decision, weight, discretize, numeric, nominal, progress, **read
         As for `granulate`, but numeric columns are binned by default. The decision may have up to
         100 classes.
     by
@@ -63,18 +66,19 @@ def explore(
     >>> report.findings.select("column", "kind").rows()
     [('customer_id', 'identifier')]
     """
-    opened = open_source(source, **read)
-    rows = read_rows(
-        opened,
+    opened = open_argument(source, read, explore)
+    request = Request(
         decision,
         by,
-        ignore=[] if ignore is None else ignore,
-        weight=weight,
-        discretize=discretize,
-        numeric=numeric,
-        nominal=nominal,
-        seed=seed,
+        weight,
+        "value",
+        discretize,
+        numeric,
+        nominal,
+        seed,
+        ignore=ignore,
     )
+    rows = read_rows(opened, request, Runtime(progress=progress))
     table, searched = rows.table, rows.sample_table
     importance, reduct = searched.importance(), searched.reduct(stop="held_out")
     suspects = leaks(rows, importance)
@@ -87,13 +91,14 @@ def explore(
 
     is_narrower = 0 < len(reduct) < len(table.attributes)
     focus = table.select(reduct.attributes) if is_narrower else table
-    sizes = rows.survey.class_sizes.to_numpy()
+    sizes = rows.prepared.survey.class_sizes.to_numpy()
     tolerance = tolerance_for(sizes.max() / sizes.sum())
     findings = [asdict(each) for each in (*suspects, *rows.left_out)]
     return Exploration(
         decision=table.decision,
-        rows=rows.survey.rows,
+        rows=rows.prepared.survey.rows,
         undecided=rows.undecided,
+        repeats=rows.copies,
         searched_rows=rows.sample.height if rows.is_sampled else None,
         tested_rows=tested.sample.height if tested.is_sampled else None,
         findings=pl.DataFrame(findings, dict.fromkeys(("column", "kind", "detail"), pl.String)),

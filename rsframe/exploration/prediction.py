@@ -11,7 +11,7 @@ from rsframe.bayes.fitting import fit
 from rsframe.bayes.model import Model
 from rsframe.binning.bins import Bins
 from rsframe.evaluation import Evaluation, cross_validate
-from rsframe.exploration.rows import Rows
+from rsframe.exploration.rows import ExploredRows
 from rsframe.measures.rules import share
 
 FOLDS = 5
@@ -22,9 +22,9 @@ _SIGNIFICANCE = 0.01
 _MOST_ROWS, _FEWEST_ROWS, _MOST_SCORES = 20_000, 3_000, 100_000
 
 
-def tested_rows(rows: Rows, seed: int) -> Rows:
+def tested_rows(rows: ExploredRows, seed: int) -> ExploredRows:
     """The same, with a sample that is small enough to fit many models on."""
-    most = min(max(_MOST_SCORES // len(rows.survey.class_sizes), _FEWEST_ROWS), _MOST_ROWS)
+    most = min(max(_MOST_SCORES // len(rows.prepared.survey.class_sizes), _FEWEST_ROWS), _MOST_ROWS)
     sample = rows.sample
     if sample.height > most:
         drawn = np.random.default_rng([seed, 1]).choice(sample.height, most, replace=False)
@@ -35,7 +35,7 @@ def tested_rows(rows: Rows, seed: int) -> Rows:
     return replace(rows, sample=sample)
 
 
-def compare(rows: Rows, leaks: Sequence[str], seed: int) -> tuple[Evaluation, pl.DataFrame]:
+def compare(rows: ExploredRows, leaks: Sequence[str], seed: int) -> tuple[Evaluation, pl.DataFrame]:
     """The granular method's evaluation, and the `accuracy` and `recall` of each `method`.
 
     Bins are learned anew in each fold, so that no model has seen anything of its test rows.
@@ -57,7 +57,7 @@ def compare(rows: Rows, leaks: Sequence[str], seed: int) -> tuple[Evaluation, pl
     return best, pl.DataFrame(scores, ["method", "accuracy", "recall"], orient="row")
 
 
-def granular_model(rows: Rows, seed: int) -> Model:
+def granular_model(rows: ExploredRows, seed: int) -> Model:
     """The granular method, fitted on the whole sample."""
     table = rows.table
     return fit(rows.sample, table.decision, table.attributes, **_options(rows, "granular", seed))
@@ -83,11 +83,13 @@ def beats_guessing(evaluation: Evaluation) -> bool:
     return bool(betainc(right, rows - right + 1, evaluation.baseline) < _SIGNIFICANCE)
 
 
-def _options(rows: Rows, method: str, seed: int) -> dict[str, Any]:
-    binning, kept = rows.binning, rows.table.attributes
+def _options(rows: ExploredRows, method: str, seed: int) -> dict[str, Any]:
+    binning, kept = rows.prepared.binning, rows.table.attributes
     return {
         "method": method,
-        "discretize": Bins.among(binning.given.values()) if binning.given else rows.discretize,
+        "discretize": Bins.among(binning.given.values())
+        if binning.given
+        else rows.request.discretize,
         "numeric": [name for name in kept if name in binning.numeric],
         "nominal": [name for name in kept if name in binning.nominal],
         "weight": rows.weight,

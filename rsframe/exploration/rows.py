@@ -1,24 +1,32 @@
 """The rows under exploration: all of them counted, and a sample kept for the searches."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from rsframe.analysis.table import DecisionTable
-from rsframe.bayes.columns import choose_attributes, unfit_dtypes, without_unfit
-from rsframe.binning.choice import SAMPLE_ROWS, Binning, Discretize, choose_binning
+from rsframe.binning.choice import SAMPLE_ROWS
 from rsframe.columns import free_name
-from rsframe.counting.arguments import Columns, resolve
 from rsframe.counting.granules import count_now
-from rsframe.counting.sample import Sample, take_sample
-from rsframe.counting.survey import Survey, take_survey
-from rsframe.counting.universe import COUNT, Universe, open_universe
+from rsframe.counting.sample import Sample
+from rsframe.counting.survey import Survey
+from rsframe.counting.universe import COUNT, open_universe
 from rsframe.dtypes import nan_as_null
-from rsframe.encoding.attribute import Attribute
 from rsframe.errors import DataError, listing
 from rsframe.io.source import Source, open_source
+from rsframe.preparation.repeats import repeats_are_copies, without_copies
+from rsframe.preparation.route import Prepared, Request, prepare
+from rsframe.preparation.screening import Reason
+from rsframe.runtime.runtime import Runtime
 
 MAX_CLASSES = 100
+_DETAILS = {
+    Reason.IDENTIFIER: "has a value of its own in nearly every row",
+    Reason.DATE: "is a date; its month, weekday or hour may serve",
+    Reason.NESTED: "holds lists or structs",
+    Reason.OBJECTS: "holds Python objects of several types",
+    Reason.PARTITION: "comes from the names of the folders; name it in by to examine it",
+}
 
 
 @dataclass(frozen=True)
@@ -31,12 +39,11 @@ class Finding:
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class ExploredRows:
     """A source as the exploration sees it."""
 
-    survey: Survey
-    discretize: Discretize
-    binning: Binning
+    request: Request
+    prepared: Prepared
     table: DecisionTable
     """All the rows, on the columns that are kept."""
     sample: pl.DataFrame
@@ -44,91 +51,65 @@ class Rows:
     weight: str | None
     sample_table: DecisionTable
     left_out: list[Finding]
+    copies: int
+    """The rows that were taken out of the sample, because they only repeat another."""
 
     @property
     def is_sampled(self) -> bool:
-        return self.sample.height < self.survey.rows
+        return self.sample.height + self.copies < self.prepared.survey.rows
 
     @property
     def undecided(self) -> int:
         """The source's rows that are not counted: they have no decision, or a weight of 0."""
-        universe = self.survey.universe
-        if universe.belongs is None:
+        survey = self.prepared.survey
+        if survey.universe.belongs is None:
             return 0
-        with universe.source.reading(universe.needs):
-            return int(universe.frame.select(pl.len()).collect().item()) - self.survey.rows
+        with survey.universe.reading():
+            return int(survey.universe.frame.select(pl.len()).collect().item()) - survey.rows
 
 
-def read_rows(
-    source: Source,
-    decision: Columns,
-    by: Columns | None,
-    *,
-    ignore: Columns,
-    weight: str | pl.Expr | None,
-    discretize: Discretize,
-    numeric: Columns | None,
-    nominal: Columns | None,
-    seed: int,
-) -> Rows:
+def read_rows(source: Source, request: Request, runtime: Runtime) -> ExploredRows:
     """Survey, sample, leave out the columns that can explain nothing, and count."""
-    universe = open_universe(source, decision, by, weight=weight)
-    ignored = resolve(source, ignore, "ignore")
-    universe = universe.keeping(name for name in universe.conditions if name not in ignored)
-    binning = choose_binning(universe, discretize, numeric, nominal)
-    spoken_for = binning.named
-    optional = [name for name in universe.conditions if by is None and name not in spoken_for]
-    left_out = [_unfit(universe, name) for name in unfit_dtypes(universe, optional)]
-    unfit = {finding.column for finding in left_out}
-    universe = without_unfit(universe, unfit)
+    prepared = prepare(source, replace(request, most_classes=MAX_CLASSES), runtime)
+    survey = prepared.survey
+    _require_something_to_explain(survey)
+    sample = prepared.sample(prepared.by, SAMPLE_ROWS)
+    chosen = prepared.choose(sample)
 
-    survey = take_survey(universe, most_classes=MAX_CLASSES, skip=binning.given)
-    _require_classes(survey)
-    if survey.weights_look_like_shares:
-        raise DataError(
-            "The weights look like shares, and an exploration needs counts to tell patterns from "
-            "chance. Multiply them by the number of cases, or use granulate, which takes shares."
-        )
-    sample = take_sample(survey, list(universe.conditions), SAMPLE_ROWS, seed)
-    chosen = choose_attributes(survey, binning, set(optional) - unfit, sample)
-    evidence = "has a value of its own in nearly every row"
-    evidence += " of the sample" * (len(sample) < survey.rows)
-    identifiers = [name for name in universe.conditions if name in chosen.left_out]
-    left_out += [Finding(name, "identifier", evidence) for name in identifiers]
+    left_out = [
+        Finding(name, why.name.lower(), _DETAILS[why]) for name, why in chosen.left_out.items()
+    ]
     left_out += _constants(survey, sample)
     gone = {finding.column for finding in left_out}
-    kept = [chosen.attributes[name] for name in universe.conditions if name not in gone]
-    if not kept:
+    names = [name for name in prepared.by if name not in gone]
+    if not names:
         reasons = "".join(f" {each.column!r} {each.detail}." for each in left_out[:5])
         raise DataError(f"No column is left that could explain the decision.{reasons}")
 
-    table = _counted(survey.universe, kept, survey)
-    frame, weights = _as_frame(survey, sample, table.attributes)
-    sample_table = table
-    if frame.height < survey.rows:
-        rows = open_universe(open_source(frame), table.decision, table.attributes, weight=weights)
-        sample_table = _counted(rows, kept, survey)
-    return Rows(survey, discretize, binning, table, frame, weights, sample_table, left_out)
+    drawn, sample = len(sample), replace(sample, columns={n: sample.columns[n] for n in names})
+    attributes = chosen.attributes
+    if has_copies := repeats_are_copies(sample):
+        sample = without_copies(sample)
+        # Cuts that follow the classes would have learned from the copies too.
+        attributes = attributes | prepared.binning.learn(sample, prepared.to_bin(names))
+    kept = [attributes[name] for name in names]
+    table = sample_table = DecisionTable(count_now(survey.universe, kept, survey.decision))
+    frame, weight = _as_frame(survey, sample)
+    if has_copies or drawn < survey.rows:
+        rows = open_universe(open_source(frame), table.decision, names, weight=weight)
+        sample_table = DecisionTable(count_now(rows, kept, survey.decision))
+    copies = drawn - len(sample)
+    return ExploredRows(request, prepared, table, frame, weight, sample_table, left_out, copies)
 
 
-def _counted(universe: Universe, attributes: list[Attribute], survey: Survey) -> DecisionTable:
-    return DecisionTable(count_now(universe, attributes, survey.decision))
-
-
-def _as_frame(survey: Survey, sample: Sample, names: list[str]) -> tuple[pl.DataFrame, str | None]:
+def _as_frame(survey: Survey, sample: Sample) -> tuple[pl.DataFrame, str | None]:
     """The sample in the data's own terms, and the name of its weights."""
-    frame = pl.DataFrame({name: sample.columns[name] for name in names})
-    frame = frame.hstack(survey.decision.frame()[sample.labels])
+    frame = pl.DataFrame(sample.columns).hstack(survey.decision.frame()[sample.labels])
     if survey.universe.weight is None:
         return frame, None
     weights = pl.Series(free_name(COUNT, frame.columns), sample.weights)
-    return frame.hstack([weights.cast(survey.class_sizes.dtype)]), weights.name
-
-
-def _unfit(universe: Universe, name: str) -> Finding:
-    if universe.conditions[name][1].is_nested():
-        return Finding(name, "nested", "holds lists or structs")
-    return Finding(name, "date", "is a date; its month, weekday or hour may serve")
+    is_whole = survey.class_sizes.dtype.is_integer() and (weights % 1 == 0).all()
+    return frame.hstack([weights.cast(pl.Int64) if is_whole else weights]), weights.name
 
 
 def _constants(survey: Survey, sample: Sample) -> list[Finding]:
@@ -138,7 +119,7 @@ def _constants(survey: Survey, sample: Sample) -> list[Finding]:
         if values.n_unique() > 1:
             continue
         rows = universe.select(nan_as_null(*universe.conditions[name]).alias("value"))
-        with universe.source.reading(universe.needs):
+        with universe.reading():
             distinct = rows.select(pl.col("value").n_unique()).collect().item()
         if distinct == 1:
             detail = "is empty" if values.has_nulls() else "has the same value in every row"
@@ -146,9 +127,14 @@ def _constants(survey: Survey, sample: Sample) -> list[Finding]:
     return found
 
 
-def _require_classes(survey: Survey) -> None:
+def _require_something_to_explain(survey: Survey) -> None:
     names, labels = listing(survey.decision.names), survey.decision.labels()
     if not labels:
         raise DataError(f"No row has a value for {names}, so there is nothing to explore.")
     if len(labels) == 1:
         raise DataError(f"{names} is {labels[0]!r} in every row, so there is nothing to explain.")
+    if survey.weights_look_like_shares:
+        raise DataError(
+            "The weights look like shares, and an exploration needs counts to tell patterns from "
+            "chance. Multiply them by the number of cases, or use granulate, which takes shares."
+        )

@@ -1,36 +1,31 @@
 """The sections of a report, for a reader who knows no rough-set theory."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING
 
 import polars as pl
 
 from rsframe.display.document import Block, Heading, Plot, Points, Prose, Table
 from rsframe.display.text import counted
 from rsframe.exploration import prediction, wording
+from rsframe.exploration.results import Results
 from rsframe.exploration.strongest import strongest
-
-if TYPE_CHECKING:
-    from rsframe.exploration.report import Exploration
 
 _MOST_COLUMNS = 12
 
 
-def title(report: Exploration) -> str:
+def title(report: Results) -> str:
     """The question that the report answers."""
     return f"What determines {wording.joined(report.decision)}?"
 
 
-def sections(report: Exploration, opening: str) -> list[Block]:
+def sections(report: Results, opening: str) -> list[Block]:
     """The whole report. `opening` heads its first section, the summary."""
     answers = _in_short, _findings, _importance, _rules, _reasons, _accuracy
     theory = _dependency, _regions, _priors
     return [Heading(opening), *(block for part in answers + theory for block in part(report))]
 
 
-def _in_short(report: Exploration) -> list[Block]:
+def _in_short(report: Results) -> list[Block]:
     scope = (
         f"This looks at {counted(report.rows, 'row')} in "
         f"{counted(report.approximations.height, 'class')}"
@@ -43,10 +38,10 @@ def _in_short(report: Exploration) -> list[Block]:
     if report.sampled:
         scope += '. What is marked "sample" comes from fewer rows, drawn at random'
     scope += ". Patterns need not be causes."
-    return [Points(report.summary), _plot(report, "flow"), Prose(scope)]
+    return [Points(wording.summary(report)), _plot(report, "flow"), Prose(scope)]
 
 
-def _findings(report: Exploration) -> list[Block]:
+def _findings(report: Results) -> list[Block]:
     if report.findings.is_empty():
         return []
     blocks: list[Block] = [Heading("Columns to know about"), Points(wording.findings(report))]
@@ -59,7 +54,7 @@ def _findings(report: Exploration) -> list[Block]:
     return blocks
 
 
-def _importance(report: Exploration) -> list[Block]:
+def _importance(report: Results) -> list[Block]:
     heading = _sampled_heading("The columns that matter", report.searched_rows)
     useful = report.importance.filter((pl.col("importance") >= 0.0005) | pl.col("selected"))
     if useful.is_empty():
@@ -91,7 +86,7 @@ def _importance(report: Exploration) -> list[Block]:
     return blocks + ([_plot(report, "reduct", caption)] if len(report.reduct) > 1 else [])
 
 
-def _rules(report: Exploration) -> list[Block]:
+def _rules(report: Results) -> list[Block]:
     heading, rules = (
         _sampled_heading("The strongest rules", report.searched_rows),
         strongest(report.algorithm),
@@ -113,7 +108,7 @@ def _rules(report: Exploration) -> list[Block]:
     return [heading, Prose(text), Table(table, shares), _plot(report, "rules")]
 
 
-def _reasons(report: Exploration) -> list[Block]:
+def _reasons(report: Results) -> list[Block]:
     reasons = strongest(report.reasons)
     if reasons.is_empty():
         return []
@@ -130,7 +125,7 @@ def _reasons(report: Exploration) -> list[Block]:
     ]
 
 
-def _accuracy(report: Exploration) -> list[Block]:
+def _accuracy(report: Results) -> list[Block]:
     folds = report.evaluation.folds.height
     text = (
         f"Each row is predicted by a model that was fitted without it ({folds}-fold "
@@ -154,7 +149,7 @@ def _accuracy(report: Exploration) -> list[Block]:
     ]
 
 
-def _terms(report: Exploration) -> list[Block]:
+def _terms(report: Results) -> list[Block]:
     """What the model uses, which can show joint effects that the search for a reduct missed."""
     influence = pl.col("influence")
     terms = report.terms.filter(influence > influence.max() / 10)["term"].head(6).to_list()
@@ -164,7 +159,7 @@ def _terms(report: Exploration) -> list[Block]:
     return [Prose(f"The model leans most on {wording.joined(terms)}{together}.")]
 
 
-def _dependency(report: Exploration) -> list[Block]:
+def _dependency(report: Results) -> list[Block]:
     binned = ", with numbers put into ranges" if report.table.bins.cuts else ""
     text = (
         f"Rows that agree on every column form a group, or granule{binned}. A row is settled if "
@@ -190,7 +185,7 @@ def _dependency(report: Exploration) -> list[Block]:
     ]
 
 
-def _regions(report: Exploration) -> list[Block]:
+def _regions(report: Results) -> list[Block]:
     def table(approximations: pl.DataFrame) -> pl.DataFrame:
         frame = _by_class(report, approximations)
         frame.columns = ["class", "rows", "lower", "upper", "boundary", "accuracy"]
@@ -213,7 +208,7 @@ def _regions(report: Exploration) -> list[Block]:
     return [*blocks, _plot(report, "regions", caption)]
 
 
-def _priors(report: Exploration) -> list[Block]:
+def _priors(report: Results) -> list[Block]:
     table = _by_class(report, report.priors)
     table.columns = ["class", "frequency", "mass", "rough", "blended"]
     text = (
@@ -231,7 +226,7 @@ def _priors(report: Exploration) -> list[Block]:
     return [Heading("Priors"), Prose(text), Table(table.select("class", *shares), shares)]
 
 
-def _by_class(report: Exploration, frame: pl.DataFrame) -> pl.DataFrame:
+def _by_class(report: Results, frame: pl.DataFrame) -> pl.DataFrame:
     """A frame with its decision columns as one of text, and the others named by position."""
     columns, width = frame.get_columns(), len(report.decision)
     figures = (values.alias(str(at)) for at, values in enumerate(columns[width:]))
@@ -242,5 +237,5 @@ def _sampled_heading(text: str, rows: int | None) -> Heading:
     return Heading(text, f"sample of {rows:,} rows" if rows else "")
 
 
-def _plot(report: Exploration, kind: str, caption: str = "") -> Plot:
+def _plot(report: Results, kind: str, caption: str = "") -> Plot:
     return Plot(partial(report.plot, kind), caption)

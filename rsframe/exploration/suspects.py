@@ -5,7 +5,7 @@ import polars as pl
 from rsframe.analysis.granulation import granulate
 from rsframe.columns import column
 from rsframe.display.document import percent
-from rsframe.exploration.rows import Finding, Rows
+from rsframe.exploration.rows import ExploredRows, Finding
 
 # Few real causes remove this much of the uncertainty on their own. A copy of the decision does.
 _NEARLY_ALL = 0.9
@@ -13,7 +13,7 @@ _NEARLY_ALWAYS = 0.99
 _FEWEST_ROWS = 30
 
 
-def leaks(rows: Rows, importance: pl.DataFrame) -> list[Finding]:
+def leaks(rows: ExploredRows, importance: pl.DataFrame) -> list[Finding]:
     """The columns that give the decision away, by their values or by where they are empty."""
     found = []
     for name, alone in importance.select("attribute", "alone").iter_rows():
@@ -25,7 +25,7 @@ def leaks(rows: Rows, importance: pl.DataFrame) -> list[Finding]:
     return found
 
 
-def _telling_gaps(rows: Rows, name: str) -> str:
+def _telling_gaps(rows: ExploredRows, name: str) -> str:
     """The class that a column is filled for, or empty for, and for no other."""
     if not rows.sample[name].has_nulls():
         return ""

@@ -1,20 +1,15 @@
 """The sentences of a report that depend on what was found."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import polars as pl
 
 from rsframe.display.document import percent
 from rsframe.display.text import cells, counted
 from rsframe.exploration import prediction
+from rsframe.exploration.results import Results
 from rsframe.exploration.strongest import strongest
 from rsframe.exploration.views import View
-
-if TYPE_CHECKING:
-    from rsframe.exploration.report import Exploration
 
 _FEW_ROWS = 30
 
@@ -35,7 +30,7 @@ def class_names(classes: pl.DataFrame) -> pl.Series:
     return pl.Series("class", [", ".join(row) for row in cells(classes)[1:]], pl.String)
 
 
-def summary(report: Exploration) -> list[str]:
+def summary(report: Results) -> list[str]:
     """The main findings, the most urgent first."""
     sentences = [
         _leaks(report),
@@ -44,11 +39,12 @@ def summary(report: Exploration) -> list[str]:
         _marked(_accuracy(report), report.tested_rows),
         _how_far(report),
         _small_classes(report),
+        _repeats(report),
     ]
     return [text for text in sentences if text]
 
 
-def findings(report: Exploration) -> list[str]:
+def findings(report: Results) -> list[str]:
     """A sentence for each set of columns of which the same was found."""
     texts = []
     alike = report.findings.group_by("kind", "detail", maintain_order=True).agg("column")
@@ -63,7 +59,7 @@ def _marked(text: str, sample: int | None) -> str:
     return text and f"{text}{' (sample)' if sample else ''}."
 
 
-def _accuracy(report: Exploration) -> str:
+def _accuracy(report: Results) -> str:
     scores = dict(report.accuracy.select("method", "accuracy").rows())
     model, guess = percent(scores[prediction.GRANULAR]), percent(report.evaluation.baseline)
     text = f"A model of all the columns is right on {model} of unseen rows"
@@ -74,12 +70,12 @@ def _accuracy(report: Exploration) -> str:
     return f"{text}, which is no clear gain on the {guess} of always guessing the largest class"
 
 
-def dependency(report: Exploration) -> list[str]:
+def dependency(report: Results) -> list[str]:
     """What each view's γ does and does not show."""
     return [f"With {columns_of(v, report)}, {_settled(v, report.tolerance)}" for v in report.views]
 
 
-def columns_of(view: View, report: Exploration) -> str:
+def columns_of(view: View, report: Results) -> str:
     """A view's attributes, briefly."""
     number = len(view.attributes)
     if number == 1:
@@ -119,7 +115,7 @@ def exceptions(tolerance: float) -> str:
     return f"{tolerance * 100:g}% exceptions"
 
 
-def _leaks(report: Exploration) -> str:
+def _leaks(report: Results) -> str:
     names = report.findings.filter(kind="likely leak")["column"].to_list()
     if not names:
         return _dominant(report)
@@ -130,7 +126,7 @@ def _leaks(report: Exploration) -> str:
     )
 
 
-def _dominant(report: Exploration) -> str:
+def _dominant(report: Results) -> str:
     """A milder warning, for a column that is no giveaway but dwarfs all the others."""
     ranked = report.importance.sort("alone", descending=True, maintain_order=True)
     first, *others = ranked["alone"]
@@ -140,7 +136,7 @@ def _dominant(report: Exploration) -> str:
     return f"{name} tells far more than any other column. Check that it is known in advance."
 
 
-def _what_matters(report: Exploration) -> str:
+def _what_matters(report: Results) -> str:
     chosen, total = report.reduct.attributes, len(report.table.attributes)
     if not chosen:
         return "No column clearly helps to predict the decision"
@@ -150,7 +146,7 @@ def _what_matters(report: Exploration) -> str:
     return f"Of {total:,} columns, {text}"
 
 
-def _how_far(report: Exploration) -> str:
+def _how_far(report: Results) -> str:
     view = report.views[-1]
     certain = f"the class is certain in {percent(view.dependency)} of the rows"
     if not view.dependency and not view.is_noisy:
@@ -164,7 +160,7 @@ def _how_far(report: Exploration) -> str:
     return f"{text}."
 
 
-def _best_rule(report: Exploration) -> str:
+def _best_rule(report: Results) -> str:
     rules = strongest(report.algorithm)
     if rules.is_empty():
         return ""
@@ -177,7 +173,17 @@ def _best_rule(report: Exploration) -> str:
     )
 
 
-def _small_classes(report: Exploration) -> str:
+def _repeats(report: Results) -> str:
+    if not report.repeats:
+        return ""
+    rows = counted(report.repeats, "row") + (" of the sample" if report.searched_rows else "")
+    return (
+        f"{rows} only repeat another in every column, which is too many for chance. The search "
+        "and the test count each repeated row once, as a copy would give its twin's class away."
+    )
+
+
+def _small_classes(report: Results) -> str:
     tested = prediction.by_class(report.evaluation)
     if not tested["rows"].dtype.is_integer():
         return ""

@@ -91,10 +91,14 @@ class Prepared:
         optional = set(self.optional)
         doubted = [name for name in self.unsettled if name in optional]
         keys = ruled_out_by_values(doubted, sample, weights_are_rows=self.weights_are_rows)
-        numeric = [name for name in self.binning.candidates(self.survey) if name not in keys]
-        attributes = self.survey.attributes | self.binning.learn(sample, numeric)
-        kept = {name: attributes[name] for name in self.survey.attributes if name not in keys}
-        return Chosen(kept, self.left_out | keys)
+        names = [name for name in self.survey.attributes if name not in keys]
+        attributes = self.survey.attributes | self.binning.learn(sample, self.to_bin(names))
+        return Chosen({name: attributes[name] for name in names}, self.left_out | keys)
+
+    def to_bin(self, names: Sequence[str]) -> list[str]:
+        """Those of the columns that may need cuts."""
+        candidates = set(self.binning.candidates(self.survey))
+        return [name for name in names if name in candidates]
 
 
 def prepare(source: Source | Counts, request: Request, runtime: Runtime) -> Prepared:
