@@ -25,6 +25,11 @@ def is_ordered(dtype: pl.DataType) -> bool:
     return dtype.is_numeric() or dtype.is_temporal()
 
 
+def is_printable(dtype: pl.DataType) -> bool:
+    """Whether a text file's cells can be read as this dtype, and it is not text itself."""
+    return dtype.is_numeric() or dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.Time)
+
+
 def kind_of(dtype: pl.DataType) -> str:
     """Columns of one kind can hold equal values, and columns of two kinds cannot."""
     if is_text(dtype):

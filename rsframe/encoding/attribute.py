@@ -32,6 +32,10 @@ class Attribute:
     name: str
     values: pl.Series | None = None
     cuts: pl.Series | None = None
+    unordered: bool = False
+    """Whether the values are plain text, so that the Enum that holds them has no real order."""
+    from_text: bool = False
+    """Whether it was fitted on a text file, whose reader tidied the text and chose the dtype."""
 
     @classmethod
     def binned(cls, name: str, cuts: pl.Series) -> Attribute:
@@ -43,7 +47,8 @@ class Attribute:
     def listed(cls, name: str, values: pl.Series) -> Attribute:
         """The given distinct values, in order. Text comes back as an Enum, which is cheap."""
         if is_text(values.dtype) and values.dtype != pl.Enum:
-            values = values.cast(pl.String).cast(pl.Enum(values.cast(pl.String)))
+            texts = values.cast(pl.String)
+            return cls(name, texts.cast(pl.Enum(texts)), unordered=True)
         return cls(name, values)
 
     @property
@@ -93,6 +98,22 @@ class Attribute:
         if self.values is not None:
             code = pl.lit(self.values.extend_constant(None, 1)).gather(code)
         return code.alias(self.name)
+
+    def interval(self, first: int, last: int) -> str:
+        """The bins from `first` to `last` as one interval, such as `[30, 60)`."""
+        return interval(self._ends[first], self._ends[last + 1])
+
+    def inequality(self, first: int, last: int) -> str:
+        """The bins from `first` to `last` as a condition, such as `30 <= age < 60`."""
+        name, low, high = self.name, self._ends[first], self._ends[last + 1]
+        if low is None:
+            return f"{name} is not null" if high is None else f"{name} < {high}"
+        return f"{name} >= {low}" if high is None else f"{low} <= {name} < {high}"
+
+    @cached_property
+    def _ends(self) -> list[str | None]:
+        assert self.cuts is not None
+        return [None, *spelled(self.cuts), None]
 
     def _position(self, values: pl.Expr, found: pl.DataType) -> pl.Expr:
         """A value's place in the list. Null, or a place past the end, if it has none."""

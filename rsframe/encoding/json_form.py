@@ -1,5 +1,6 @@
 """Attributes as plain JSON, for saved files. Every value survives the trip exactly."""
 
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -63,20 +64,23 @@ def series_from_json(plain: Json) -> pl.Series:
 
 def attribute_to_json(attribute: Attribute) -> Json:
     """The name, with the cuts of a binned attribute or the values of a listed one."""
+    plain: Json = {"name": attribute.name}
     if attribute.cuts is not None:
-        return {"name": attribute.name, "cuts": series_to_json(attribute.cuts)}
-    if attribute.values is None:
-        return {"name": attribute.name}
-    return {"name": attribute.name, "values": series_to_json(attribute.values)}
+        plain["cuts"] = series_to_json(attribute.cuts)
+    elif attribute.values is not None:
+        plain["values"] = series_to_json(attribute.values)
+    return plain | _provenance(attribute)
 
 
 def attribute_from_json(plain: Json) -> Attribute:
     """The inverse of `attribute_to_json`."""
+    name = plain["name"]
     if "cuts" in plain:
-        return Attribute.binned(plain["name"], series_from_json(plain["cuts"]))
-    return Attribute(
-        plain["name"], series_from_json(plain["values"]) if "values" in plain else None
-    )
+        attribute = Attribute.binned(name, series_from_json(plain["cuts"]))
+    else:
+        values = series_from_json(plain["values"]) if "values" in plain else None
+        attribute = Attribute(name, values)
+    return replace(attribute, from_text=plain.get("from_text", False))
 
 
 def decision_to_json(decision: Decision) -> Json:
@@ -85,7 +89,7 @@ def decision_to_json(decision: Decision) -> Json:
         "names": list(decision.names),
         "classes": series_to_json(decision.classes),
         "computed": decision.computed,
-    }
+    } | _provenance(decision.attribute)
 
 
 def decision_from_json(plain: Json) -> Decision:
@@ -94,6 +98,10 @@ def decision_from_json(plain: Json) -> Decision:
     return Decision(
         tuple(plain["names"]),
         classes.dtype,
-        Attribute(plain["names"][0], classes),
+        Attribute(plain["names"][0], classes, from_text=plain.get("from_text", False)),
         plain["computed"],
     )
+
+
+def _provenance(attribute: Attribute) -> Json:
+    return {"from_text": True} if attribute.from_text else {}

@@ -7,7 +7,7 @@ from typing import TypedDict
 from rsframe.errors import OptionError
 from rsframe.options import require_choice
 
-TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".psv", ".data")
+TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".psv", ".data", ".test")
 EXCEL_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 

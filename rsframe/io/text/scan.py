@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
@@ -188,3 +189,42 @@ def _typed(found: Survey, reading_of: Callable[[str], Reading]) -> pl.LazyFrame:
             )
         )
     return frame.select(columns)
+
+
+column_names = text_columns
+
+
+@dataclass(frozen=True, eq=False)
+class TextScan:
+    """The typed rows of a text file, and how many rows without any value were left out."""
+
+    frame: pl.LazyFrame
+    empty_rows: int
+
+
+def scan_files(
+    paths: Sequence[str | Path],
+    options: TextOptions,
+    expect: Mapping[str, pl.DataType | None] | None = None,
+) -> list[TextScan]:
+    """As `scan_text`, with the count of each file's rows that hold only separators."""
+    scans = []
+    for path, frame in zip(paths, scan_text(paths, options, expect), strict=True):
+        with Path(path).open("rb") as lines:
+            empty = sum(bool(line.strip()) and not line.strip(b',;|" \t\r\n') for line in lines)
+        scans.append(TextScan(frame, empty))
+    return scans
+
+
+def read_as(
+    text: pl.Expr, dtype: pl.DataType, name: str, rows: pl.LazyFrame | None = None
+) -> pl.Expr:
+    """A column of text that is stored elsewhere, typed as the cells of a text file would be."""
+    cells = tidy_cells(text)
+    if dtype == pl.Boolean:
+        return cells.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None)
+    if isinstance(dtype, pl.Datetime):
+        return cells.str.to_datetime(time_unit=dtype.time_unit, time_zone=dtype.time_zone)
+    if dtype.is_temporal():
+        return cells.str.to_date() if dtype == pl.Date else cells.str.to_time()
+    return cells.cast(dtype)
