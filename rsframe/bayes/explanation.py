@@ -9,7 +9,6 @@ from rsframe.bayes.learned import Floats, Learned, Term
 from rsframe.bayes.scorer import Posterior, Scorer
 from rsframe.columns import Typed
 from rsframe.display.phrases import conjunction, phrase, value_text
-from rsframe.encoding.attribute import interval, spelled
 from rsframe.encoding.cells import Axis, cell_key, gathered, shape
 from rsframe.encoding.packing import pack, unpack
 from rsframe.prediction.stages import Stages
@@ -122,13 +121,12 @@ def _phrases(learned: Learned, axis: Axis) -> pl.Series:
     for code, cell in enumerate(axis.cell_of):
         members[cell].append(code)
     texts = pl.select(value_text(pl.lit(values), values.dtype).fill_null("null")).to_series()
-    ends = [None, *spelled(attribute.cuts), None] if attribute.cuts is not None else []
 
     def worded(codes: list[int]) -> str:
         if len(codes) < 2 or codes[-1] == len(counts) - 1:
             return str(by_code[codes[-1] if codes else -1])
         if is_binned and codes[-1] < attribute.size:
-            return f"{name} in {interval(ends[codes[0]], ends[codes[-1] + 1])}"
+            return f"{name} in {attribute.interval(codes[0], codes[-1])}"
         more = f", and {len(codes) - _VALUES_NAMED:,} more" if len(codes) > _VALUES_NAMED else ""
         return f"{name} in {{{', '.join(texts.gather(codes[:_VALUES_NAMED]))}{more}}}"
 

@@ -30,9 +30,9 @@ from rsframe.encoding.inputs import inputs_of
 from rsframe.errors import listing
 from rsframe.io.atomic import PathLike
 from rsframe.io.saved import write_saved
-from rsframe.io.source import SourceLike, open_source, scan
+from rsframe.io.source import ReadOptions, SourceLike, open_source, scan
 from rsframe.measures.rules import share
-from rsframe.prediction.scoring import score_source
+from rsframe.prediction.scoring import open_for_scoring, score_source
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -168,6 +168,8 @@ class Model(Displayed):
         explain
             Add this many columns `reason_1`, `reason_2`, ...: the conditions that speak most for
             the prediction.
+        **read
+            Options of `rs.scan`.
 
         Examples
         --------
@@ -176,7 +178,9 @@ class Model(Displayed):
         >>> model.score(pl.DataFrame({"a": [1, None]}))["prediction"].to_list()
         ['yes', 'no']
         """
-        return score_source(self._predictor, open_source(frame), keep, **options)
+        rest = dict(options)
+        source = open_for_scoring(frame, rest)
+        return score_source(self._predictor, source, keep, **rest)
 
     def score_parquet(
         self, source: SourceLike, target: PathLike, keep: Columns | None = None, **options: Any
@@ -188,21 +192,21 @@ class Model(Displayed):
         """
         return score_parquet(self._predictor, source, target, keep, **options)
 
-    def explain(self, frame: SourceLike) -> pl.DataFrame:
+    def explain(self, frame: SourceLike, **read: Unpack[ReadOptions]) -> pl.DataFrame:
         """`row`, `term`, `condition` and `score_<class>`: the prior and each term, for each row.
 
         A row's scores add up to its log score, and the softmax of that is its probabilities.
         """
-        source = open_source(frame)
+        source = open_source(frame, **read)
         inputs = inputs_of(self._learned.attributes, source)
         with source.reading(inputs.needs):
             return explanation.explain(
                 self._predictor.scorer, inputs.frame, inputs.columns
             ).collect()
 
-    def plot(self, frame: SourceLike, row: int = 0) -> plots.Figure:
+    def plot(self, frame: SourceLike, row: int = 0, **read: Unpack[ReadOptions]) -> plots.Figure:
         """A plotly figure of the `explain` of one row."""
-        return plots.explanation(self.explain(scan(frame).slice(row, 1)))
+        return plots.explanation(self.explain(scan(frame, **read).slice(row, 1)))
 
     def save(self, path: PathLike) -> None:
         """Write the model as one Parquet file, which `rs.load` reads."""

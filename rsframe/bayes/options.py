@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, TypeAlias
 
 import polars as pl
 
 from rsframe.binning.choice import Discretize
 from rsframe.counting.arguments import Columns
+from rsframe.io.source import ReadOptions
 from rsframe.measures.thresholds import ThresholdsLike
 from rsframe.options import require_choice, require_number
 
@@ -20,7 +21,7 @@ METHODS = ("naive", "granular")
 PRIORS = ("blended", "rough", "frequency", "uniform")
 
 
-class ScoreOptions(TypedDict, total=False):
+class ScoreOptions(ReadOptions, total=False):
     """The keyword arguments of `Model.score`."""
 
     prefix: str

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, overload
+from typing import Any, Unpack, overload
 
 import polars as pl
 
 from rsframe.display.document import Block, Displayed
 from rsframe.encoding.attribute import Attribute, spelled
 from rsframe.encoding.inputs import inputs_of
-from rsframe.io.source import SourceLike, open_source
+from rsframe.io.source import ReadOptions, SourceLike, open_source
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,13 +40,17 @@ class Bins(Displayed):
     @overload
     def transform(self, frame: pl.LazyFrame) -> pl.LazyFrame: ...
     @overload
-    def transform(self, frame: SourceLike) -> pl.DataFrame | pl.LazyFrame: ...
-    def transform(self, frame: SourceLike) -> pl.DataFrame | pl.LazyFrame:
+    def transform(
+        self, frame: SourceLike, **read: Unpack[ReadOptions]
+    ) -> pl.DataFrame | pl.LazyFrame: ...
+    def transform(
+        self, frame: SourceLike, **read: Unpack[ReadOptions]
+    ) -> pl.DataFrame | pl.LazyFrame:
         """Replace each binned column by an Enum of intervals. Null and NaN become null.
 
         The result is lazy for a LazyFrame or a path.
         """
-        source = open_source(frame)
+        source = open_source(frame, **read)
         inputs = inputs_of(self.attributes, source)
         binned = inputs.frame.with_columns(
             attribute.decode(attribute.code(*typed)).alias(name)

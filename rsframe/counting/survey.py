@@ -87,8 +87,12 @@ def take_survey(
     if piece_rows == [piece.source_rows for piece in pieces]:
         universe = replace(universe, belongs=None)
     names = universe.decision_names
+    attributes = {name: universe.stamped(each) for name, each in attributes.items()}
     decision = Decision(
-        names, dtype, Attribute(names[0], classes[CLASS]), universe.computed_decision
+        names,
+        dtype,
+        universe.stamped(Attribute(names[0], classes[CLASS])),
+        universe.computed_decision,
     )
     return Survey(universe, decision, classes[COUNT], piece_rows, attributes)
 
@@ -113,7 +117,7 @@ def list_values(
         return {}
     pieces = run_pass(universe, partial(_distinct_values, names=names, most=most))
     columns = zip(names, zip(*pieces, strict=True), strict=True)
-    attributes = {name: _vocabulary(name, found) for name, found in columns}
+    attributes = {name: universe.stamped(_vocabulary(name, found)) for name, found in columns}
     if most and (crowded := [name for name in names if attributes[name].size > most]):
         raise LimitError(
             f"Column {listing(crowded)} has more than {most:,} distinct values, which is the "

@@ -13,6 +13,7 @@ from rsframe.columns import Typed, column, free_name, named, numbered
 from rsframe.counting.arguments import Columns, inputs_read, is_computed, resolve
 from rsframe.dtypes import is_missing
 from rsframe.encoding.attribute import Attribute
+from rsframe.encoding.inputs import is_from_text
 from rsframe.engine.faults import cause
 from rsframe.engine.trees import digest, tests_for_nan
 from rsframe.errors import ColumnError, DataError, OptionError, listing
@@ -36,6 +37,8 @@ class Origin:
     """Whether the source had weights, so that the counts are not numbers of its rows."""
     ranked: frozenset[str] = frozenset()
     """The conditions that were Enums, whose order is the user's. Counted text is an Enum too."""
+    from_text: bool = False
+    """Whether the source was text files, whose reader tidied the text and chose the dtypes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +88,11 @@ class Universe:
     def code(self, attribute: Attribute) -> pl.Expr:
         """The codes of the condition that an attribute is named for."""
         return self.coder(attribute).code(*self.conditions[attribute.name])
+
+    def stamped(self, attribute: Attribute) -> Attribute:
+        """An attribute that was made from these rows, with a note of how they were read."""
+        is_new = self.origin.from_text and not attribute.from_text
+        return replace(attribute, from_text=True) if is_new else attribute
 
     def keeping(self, names: Iterable[str]) -> Universe:
         """The same rows with fewer conditions."""
@@ -163,7 +171,7 @@ def open_universe(
         counts,
         belongs,
         prelude=prelude,
-        origin=Origin(formulas, bool(weighed), ranked),
+        origin=Origin(formulas, bool(weighed), ranked, is_from_text(source)),
         computed_decision=bool(computed.keys() & decided.keys()),
     )
 

@@ -9,11 +9,18 @@ from rsframe.columns import Typed, fields, named
 from rsframe.counting.arguments import Columns, resolve
 from rsframe.encoding.cells import LookUp, gathered, listed
 from rsframe.encoding.inputs import inputs_of
+from rsframe.encoding.matching import matched, matched_name
 from rsframe.engine.expressions import with_dtypes
 from rsframe.errors import ColumnError, listing
-from rsframe.io.source import Source
+from rsframe.io.source import ReadOptions, Source, SourceLike, open_source
 from rsframe.prediction.predictor import Predictor
 from rsframe.prediction.stages import Stages
+
+
+def open_for_scoring(source: SourceLike, options: dict[str, Any]) -> Source:
+    """Open a source with those of `options` that are about reading, which are taken out of it."""
+    read = {name: options.pop(name) for name in options.keys() & ReadOptions.__optional_keys__}
+    return open_source(source, **read)
 
 
 def score_source(
@@ -53,18 +60,20 @@ def score_plan(
 
 def score_struct(predictor: Predictor, struct: pl.Expr, **options: Any) -> pl.Expr:
     """A struct of scores, from a struct that has a field for each attribute."""
-    names = [attribute.name for attribute in predictor.attributes]
+    attributes = predictor.attributes
 
     def build(typed: list[Typed]) -> pl.Expr:
         values, dtype = typed[0]
         if not isinstance(dtype, pl.Struct):
             raise ColumnError("Score a struct of columns: pl.struct(pl.all()).rough.score(model).")
         given = dict(zip(dtype.to_schema(), fields(values, dtype), strict=True))
+        names = [matched_name(each.name, given, each.from_text) for each in attributes]
         if absent := [name for name in names if name not in given]:
             raise ColumnError(f"The struct lacks {listing(absent)}. It has {listing(given)}.")
         stages = Stages(pl.field, listed)
         places = {name: str(at) for at, name in enumerate(given)}
-        inputs = [(pl.field(places[name]), given[name][1]) for name in names]
+        typed = [(pl.field(places[name]), given[name][1]) for name in names]
+        inputs = list(map(matched, attributes, typed))
         scores = _scores(predictor, inputs, stages, **options)
         staged = stages.on_struct(values.struct.rename_fields(list(places.values())))
         result = pl.struct(named(scores)).alias("scores")

@@ -93,7 +93,8 @@ class Prepared:
         keys = ruled_out_by_values(doubted, sample, weights_are_rows=self.weights_are_rows)
         names = [name for name in self.survey.attributes if name not in keys]
         attributes = self.survey.attributes | self.binning.learn(sample, self.to_bin(names))
-        return Chosen({name: attributes[name] for name in names}, self.left_out | keys)
+        stamped = self.survey.universe.stamped
+        return Chosen({name: stamped(attributes[name]) for name in names}, self.left_out | keys)
 
     def to_bin(self, names: Sequence[str]) -> list[str]:
         """Those of the columns that may need cuts."""

@@ -431,3 +431,14 @@ def test_scores_past_the_range_of_a_float_stay_exact():
     nearly_even = pl.DataFrame({f"a{at}": [int(at <= 100)] for at in range(200)})
     assert model.score(frame, keep=[]).rows() == [(0, 1, 0), (1, 0, 1)]
     assert model.score(nearly_even)["p_1"].item() == pytest.approx(101**2 / (101**2 + 1), abs=1e-12)
+
+
+def test_scoring_takes_the_options_for_reading_and_numpy_integers(tmp_path):
+    model = rs.fit(pl.DataFrame({"a": [0, 0, 1], "y": ["no", "no", "yes"]}), "y", method="naive")
+    path = tmp_path / "rows.csv"
+    path.write_text("a:b\n1:x\n")
+    scored = model.score(path, separator=":", explain=np.int64(1)).collect()
+    assert scored.select("b", "prediction", "reason_1").rows() == [("x", "yes", "a = 1")]
+    assert model.explain(path, separator=":")["condition"].to_list() == [None, "a = 1"]
+    with pytest.raises(rs.OptionError, match="Did you mean 'explain'"):
+        model.score(path, separator=":", explains=1)
