@@ -8,7 +8,7 @@ from rsframe.analysis.induction.conditions import Condition, Premise
 from rsframe.analysis.induction.rule_set import RuleSet
 from rsframe.columns import column
 from rsframe.display.phrases import conjunction, phrase
-from rsframe.encoding.attribute import Attribute, spelled
+from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.decision import Decision
 
 
@@ -65,14 +65,7 @@ def _phrases(attribute: Attribute, conditions: Sequence[Condition]) -> list[str]
             [each.low for each in conditions]
         )
         return pl.select(phrase(name, pl.lit(values), values.dtype)).to_series().to_list()
-    edges = [None, *spelled(attribute.cuts), None]
     return [
-        f"{name} is null" if low == attribute.size else _between(name, edges[low], edges[high + 1])
+        f"{name} is null" if low == attribute.size else attribute.inequality(low, high)
         for _, low, high in conditions
     ]
-
-
-def _between(name: str, low: str | None, high: str | None) -> str:
-    if low is None:
-        return f"{name} is not null" if high is None else f"{name} < {high}"
-    return f"{name} >= {low}" if high is None else f"{low} <= {name} < {high}"
