@@ -1,9 +1,8 @@
-"""Folds for cross-validation: dealt by class and position in a stream, or read from a column."""
+"""Folds for cross-validation: where each row is held out, and what each fold may learn from."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,77 +11,18 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rsframe.counting.sample import Sample
-from rsframe.counting.survey import Survey, list_values
+from rsframe.counting.survey import list_values
 from rsframe.counting.universe import CLASS, COUNT, Universe
 from rsframe.dtypes import is_missing
 from rsframe.encoding.decision import Decision
-from rsframe.errors import DataError, LimitError, OptionError
-from rsframe.runtime.scratch import stored, stored_batches
+from rsframe.errors import DataError, LimitError
+from rsframe.runtime.scratch import stored
 
 FOLD = "fold"
 ROW = "row"
 MAX_FOLDS = 1_000
 
-_DECK_CARDS = 2_048
-_BATCH_CELLS = 2**21
-
 Integers = NDArray[np.int64]
-
-
-@dataclass(frozen=True, eq=False)
-class Deck:
-    """The fold of every unit of every class, in space that does not grow with their number.
-
-    A class takes its folds from one shuffled deck, over and over, and then from a short deck of its
-    own for the remainder. Every deck is even, so a class's folds differ by at most one unit.
-
-    Examples
-    --------
-    >>> deck = Deck.shuffled(np.array([7]), 3, np.random.default_rng(0))
-    >>> np.bincount(deck.fold_of(np.zeros(7, int), np.arange(7))).tolist()
-    [3, 2, 2]
-    >>> deck.units_before(np.array([0]), np.array([7])).tolist()
-    [[3, 2, 2]]
-    """
-
-    n_folds: int
-    cards: NDArray[np.uint16]
-    """The common deck, and then each class's own."""
-    starts: Integers
-    """Where each class's own deck starts in `cards`."""
-    common_units: Integers
-    """How many of each class's units the common deck deals."""
-
-    @classmethod
-    def shuffled(cls, units: Integers, n_folds: int, random: np.random.Generator) -> Deck:
-        lengths = np.array([n_folds * -(-_DECK_CARDS // n_folds), *units])
-        lengths[1:] %= lengths[0]
-        ends = np.cumsum(lengths)
-        # Each deck goes on where the last stopped, so the folds' totals are even too.
-        decks = np.split((np.arange(ends[-1]) % n_folds).astype(np.uint16), ends[:-1])
-        cards = np.concatenate([random.permutation(deck) for deck in decks])
-        return cls(n_folds, cards, ends[:-1], units - lengths[1:])
-
-    def fold_of(self, labels: NDArray[Any], ranks: Integers) -> NDArray[np.uint16]:
-        """The fold of the unit that stands at each rank in its class."""
-        beyond = ranks - self.common_units[labels]
-        places = np.where(beyond < 0, ranks % self.starts[0], self.starts[labels] + beyond)
-        return np.asarray(self.cards[places])
-
-    def units_before(self, labels: NDArray[Any], ranks: Integers) -> Integers:
-        """For each rank, how many of the class's earlier units each fold got."""
-        common, start = np.minimum(ranks, self.common_units[labels]), self.starts[labels]
-        decks, rest = np.divmod(common, self.starts[0])
-        dealt = self._dealt
-        part = dealt[rest] + dealt[start + ranks - common] - dealt[start]
-        return np.asarray(decks[:, None] * dealt[self.starts[0]] + part)
-
-    @cached_property
-    def _dealt(self) -> NDArray[np.int32]:
-        """How many cards of each fold come before each place."""
-        dealt = np.zeros((len(self.cards) + 1, self.n_folds), np.int32)
-        dealt[np.arange(1, len(dealt)), self.cards] = 1
-        return np.cumsum(dealt, axis=0, out=dealt)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,55 +39,70 @@ class Folds:
     def __len__(self) -> int:
         return len(self.names)
 
+    @cached_property
+    def height(self) -> int:
+        """How many rows `beside` gives."""
+        return int(self._shares(self.frame).select(pl.len()).collect().item())
+
     def beside(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         """Columns of the universe's rows, with a row for each fold that has a share in one."""
         both = [rows.drop(COUNT, strict=False), self.frame]
         return self._shares(pl.concat(both, how="horizontal"))
 
-    def training_sizes(self, n_classes: int) -> NDArray[Any]:
-        """For each fold, the size of each class in all the other folds."""
-        return sizes_without(self._shares(self.frame), len(self), n_classes)
+    def trains(self, fold: int, others: Any) -> Any:
+        """Which of `others`, an array or expression of folds, train the model that `fold` tests."""
+        return others != fold
 
-    def training_samples(self, sample: Sample, positions: Integers) -> Iterator[Sample]:
-        """For each fold, the sample without that fold's rows. It was drawn at `positions`."""
+    def training_totals(self, own: NDArray[Any]) -> NDArray[Any]:
+        """From counts with a row for each fold, those of each fold's training rows."""
+        return np.asarray(own.sum(axis=0) - own)
+
+    def training_sizes(self, n_classes: int, rows: pl.LazyFrame | None = None) -> NDArray[Any]:
+        """For each fold, the size of each class in its training rows, or in those among `rows`."""
+        rows = self._shares(self.frame) if rows is None else rows
+        size = pl.sum(COUNT) if COUNT in rows.collect_schema() else pl.len().cast(pl.Int64)
+        cells = rows.group_by(FOLD, CLASS).agg(size).collect()
+        folds, labels, counts = (values.to_numpy() for values in cells)
+        sizes = np.zeros((len(self), n_classes), counts.dtype)
+        sizes[folds, labels] = counts
+        return self.training_totals(sizes)
+
+    def split(self, sample: Sample, positions: Integers) -> SplitSample:
+        """A sample that was drawn at `positions`, with the folds that its rows belong to."""
         wanted = pl.Series(positions, dtype=pl.get_index_type()).implode()
         rows = self.frame.with_row_index(ROW).filter(pl.col(ROW).is_in(wanted))
-        held = self._shares(rows.with_columns(pl.row_index(ROW))).collect()
-        places, folds = held[ROW].to_numpy(), held[FOLD].to_numpy()
-        shares = held[COUNT].to_numpy() if COUNT in held else np.ones(held.height)
-        for fold, name in enumerate(self.names):
-            weights = np.bincount(places, shares * (folds != fold), len(sample)).astype(np.float64)
-            if not (kept := weights > 0).any():
-                raise DataError(
-                    f"Fold {name!r} holds nearly all the rows, so a sample of them has none to "
-                    "learn from. Use folds of more even sizes."
-                )
-            columns = {key: values.filter(kept) for key, values in sample.columns.items()}
-            yield Sample(columns, sample.labels[kept], weights[kept], sample.drawn_from)
+        return SplitSample(
+            self, sample, self._shares(rows.with_columns(pl.row_index(ROW))).collect()
+        )
 
     def _shares(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         return rows.explode(FOLD, COUNT) if self.is_split else rows
 
 
-def deal_folds(survey: Survey, n_folds: int, seed: int, repeat: int = 0) -> Folds:
-    """Stratified folds, which depend on the seed and on each row's place in its class.
+@dataclass(frozen=True, eq=False)
+class SplitSample:
+    """One sample of all the rows, of which each fold may see its training part."""
 
-    Whole weights are dealt as the rows that they stand for. If any weight is a fraction, each row
-    goes whole to one fold.
-    """
-    universe = survey.universe
-    rows = universe.select(survey.decision.attribute.code(*universe.decision).alias(CLASS))
-    with universe.reading():
-        units, is_split = _units(survey, rows)
-        if units.sum() < n_folds:
-            raise OptionError(
-                f"{n_folds:,} folds need as many rows, and there are {units.sum():,}. "
-                "Use fewer folds."
+    folds: Folds
+    sample: Sample
+    shares: pl.DataFrame
+    """ROW in the sample, FOLD and any COUNT, for each fold that has a share in a row."""
+
+    def training(self, fold: int) -> Sample:
+        """The sample without what this fold's model must not see."""
+        sample, shares = self.sample, self.shares.filter(self.folds.trains(fold, pl.col(FOLD)))
+        if not sample.columns:
+            return sample
+        if shares.is_empty():
+            raise DataError(
+                f"Fold {self.folds.names[fold]!r} has so few rows to learn from that a sample "
+                "has none of them. Use folds of more even sizes."
             )
-        deck = Deck.shuffled(units, n_folds, np.random.default_rng([seed, repeat]))
-        batches = rows.collect_batches(chunk_size=_BATCH_CELLS // (n_folds if is_split else 16))
-        dealt = stored_batches(_deal(deck, batches, is_split))
-    return Folds(pl.int_range(n_folds, eager=True), dealt, is_split)
+        counts = shares[COUNT].to_numpy() if COUNT in shares else None
+        weights = np.bincount(shares[ROW].to_numpy(), counts, len(sample)).astype(np.float64)
+        kept = weights > 0
+        columns = {name: values.filter(kept) for name, values in sample.columns.items()}
+        return replace(sample, columns=columns, labels=sample.labels[kept], weights=weights[kept])
 
 
 def given_folds(universe: Universe, decision: Decision) -> Folds:
@@ -164,48 +119,12 @@ def given_folds(universe: Universe, decision: Decision) -> Folds:
                 f"Column {name!r} names {labels.size:,} folds, and the limit is {MAX_FOLDS:,}. "
                 f"Merge them, as in folds=pl.col({name!r}).hash() % 10."
             )
-        label = decision.attribute.code(*universe.decision).alias(CLASS)
-        frame = stored(universe.select(label, universe.code(labels).alias(FOLD)))
+        frame = stored(
+            universe.select(class_codes(universe, decision), universe.code(labels).alias(FOLD))
+        )
     return Folds(labels.listing.cast(labels.dtype), frame)
 
 
-def sizes_without(rows: pl.LazyFrame, n_folds: int, n_classes: int) -> NDArray[Any]:
-    """The class sizes of rows with FOLD, CLASS and perhaps COUNT, as each fold is left out."""
-    size = pl.sum(COUNT) if COUNT in rows.collect_schema() else pl.len().cast(pl.Int64)
-    cells = rows.group_by(FOLD, CLASS).agg(size).collect()
-    folds, labels, counts = (values.to_numpy() for values in cells)
-    sizes = np.zeros((n_folds, n_classes), counts.dtype)
-    sizes[folds, labels] = counts
-    return np.asarray(sizes.sum(axis=0) - sizes)
-
-
-def _units(survey: Survey, rows: pl.LazyFrame) -> tuple[Integers, bool]:
-    """How many units each class has to deal, and whether a row's weight counts them."""
-    sizes, is_weighted = survey.class_sizes, survey.universe.weight is not None
-    if sizes.dtype.is_float():
-        is_whole = (pl.col(COUNT) % 1 == 0).all()
-        classes = rows.group_by(CLASS).agg(pl.len(), is_whole).sort(CLASS).collect()
-        if not (classes[COUNT].all() and sizes.sum() < 2**53):
-            sizes, is_weighted = classes["len"], False
-    return sizes.cast(pl.Int64).to_numpy(), is_weighted
-
-
-def _deal(deck: Deck, batches: Iterable[pl.DataFrame], is_split: bool) -> Iterator[pl.DataFrame]:
-    seen = np.zeros(len(deck.starts), np.int64)
-    for batch in batches:
-        labels = batch[CLASS].to_numpy()
-        units = batch[COUNT].cast(pl.Int64).to_numpy() if is_split else np.ones(len(labels), int)
-        totals, ranks = np.zeros_like(seen), np.empty_like(units)
-        np.add.at(totals, labels, units)
-        order = np.argsort(labels, kind="stable")
-        ranks[order] = np.cumsum(units[order]) - units[order]
-        ranks += (seen + totals - np.cumsum(totals))[labels]
-        seen += totals
-        if not is_split:
-            yield batch.with_columns(pl.Series(FOLD, deck.fold_of(labels, ranks)))
-            continue
-        shares = deck.units_before(labels, ranks + units) - deck.units_before(labels, ranks)
-        places, folds = np.nonzero(shares)
-        parts = {ROW: places, FOLD: folds.astype(np.uint16), COUNT: shares[places, folds]}
-        lists = pl.DataFrame(parts).set_sorted(ROW).group_by(ROW, maintain_order=True).all()
-        yield lists.select(batch[CLASS], FOLD, COUNT)
+def class_codes(universe: Universe, decision: Decision) -> pl.Expr:
+    """The CLASS of each of the universe's rows."""
+    return decision.attribute.code(*universe.decision).alias(CLASS)

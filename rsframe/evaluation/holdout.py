@@ -1,26 +1,36 @@
 """Measure a fitted model on labelled rows."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from itertools import starmap
 from typing import Any, Unpack
 
 import polars as pl
 
 from rsframe.bayes.model import Model
-from rsframe.counting.arguments import Columns
-from rsframe.counting.folds import FOLD, ROW
-from rsframe.counting.survey import take_survey
-from rsframe.counting.universe import CLASS, open_universe
+from rsframe.columns import numbered
+from rsframe.counting.arguments import Columns, is_computed, open_argument, resolve
+from rsframe.counting.folds import ROW
+from rsframe.counting.survey import Survey, take_survey
+from rsframe.counting.universe import CLASS, Universe, open_universe
 from rsframe.dtypes import kind_of, shared_dtype
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.cells import gathered
 from rsframe.encoding.decision import Decision, sort_keys
-from rsframe.encoding.inputs import inputs_of, needs_of
+from rsframe.encoding.inputs import inputs_of, label_attributes, needs_of
+from rsframe.engine.streaming import batches_of
 from rsframe.errors import ColumnError, DataError, OptionError, listing
-from rsframe.evaluation.coding import numbered
-from rsframe.evaluation.result import REPEAT, Evaluation
-from rsframe.evaluation.trial import Trial, Verdicts
-from rsframe.io.source import ReadOptions, SourceLike, open_source
+from rsframe.evaluation.result import Evaluation
+from rsframe.evaluation.trial import Goal, Trial
+from rsframe.io.source import ReadOptions, Source, SourceLike
 from rsframe.measures.thresholds import ThresholdsLike
+from rsframe.prediction.predictor import Predictor
+from rsframe.runtime.memory import MemoryLimit
+from rsframe.runtime.runtime import Runtime
+
+_BATCH_CELLS = 2**22
 
 
 def evaluate(
@@ -31,6 +41,8 @@ def evaluate(
     weight: str | pl.Expr | None = None,
     thresholds: ThresholdsLike = None,
     target_class: Any = None,
+    memory_limit: MemoryLimit = None,
+    progress: bool | None = None,
     **read: Unpack[ReadOptions],
 ) -> Evaluation:
     """Measure a model on labelled rows, in a stream. Rows of a class it never saw count as wrong.
@@ -39,7 +51,7 @@ def evaluate(
     ----------
     decision
         The true classes. By default, the columns named as the model's decision is.
-    source, weight, **read
+    source, weight, memory_limit, progress, **read
         As for `fit`. Rows without a label are left out.
     thresholds, target_class
         As for `Model.score`. They add the share deferred and the accuracy on the rest.
@@ -54,39 +66,59 @@ def evaluate(
     """
     if not isinstance(model, Model):
         raise OptionError(f"evaluate takes a model from fit or load, not a {type(model).__name__}.")
-    learned, opened = model._learned, open_source(source, **read)
-    verdicts = Verdicts.of(thresholds, target_class, learned.decision)
-    needs = dict(needs_of(learned.attributes, opened))
-    if decision is None and learned.decision.computed:
-        raise OptionError(
-            f"The model predicts an expression of {listing(model.decision)}, which a saved model "
-            "cannot repeat. Give that expression, or a column that holds its value, as decision."
-        )
-    decision = model.decision if decision is None else decision
-    names = [decision] if isinstance(decision, str) else decision
-    hints = {}
-    if isinstance(names, list | tuple):
-        pairs = zip(names, learned.decision.frame().dtypes, strict=False)
-        hints = {opened.find(name): dtype for name, dtype in pairs if isinstance(name, str)}
-    universe = open_universe(opened, decision, list(needs), weight=weight, hints=needs | hints)
-    survey = take_survey(universe.keeping([]))
+    predictor, runtime = model._predictor, Runtime.of(memory_limit, progress=progress)
+    goal = Goal.of(thresholds, target_class, predictor.decision)
+    universe = _labelled(predictor, open_argument(source, read, evaluate), decision, weight)
+    survey = take_survey(replace(universe, runtime=runtime).keeping([]))
     if not survey.rows:
         raise DataError(f"No row has a value for {listing(universe.decision_names)} to check.")
-    classes, known, found = _all_classes(learned.decision, survey.decision)
-    if verdicts is not None and verdicts.target is not None:
-        verdicts = replace(verdicts, target=known[verdicts.target])
+    classes, known, found = _all_classes(predictor.decision, survey.decision)
+    if goal.target is not None:
+        goal = replace(goal, target=known[goal.target])
 
-    typed = inputs_of(learned.attributes, universe.source).columns
+    typed = inputs_of(predictor.attributes, universe.source).columns
     label = survey.decision.attribute.code(*universe.decision)
     rows = universe.select(
-        *(values.alias(str(at)) for at, (values, _) in enumerate(typed)),
+        *numbered(values for values, _ in typed),
         gathered(found.extend_constant(None, 1), label).alias(CLASS),
         pl.row_index(ROW),
     )
-    inputs = [(pl.col(str(at)), dtype) for at, (_, dtype) in enumerate(typed)]
-    trial = Trial(replace(learned, decision=numbered(known)), rows, inputs)
-    with universe.reading():
-        return Evaluation.of(classes, [trial], pl.DataFrame({REPEAT: 0, FOLD: 0}), verdicts, {})
+    trial = Trial(
+        predictor, [(pl.col(str(at)), dtype) for at, (_, dtype) in enumerate(typed)], known
+    )
+    return Evaluation.of(classes, goal, partial(_batches, trial.scored(rows, goal), survey))
+
+
+def _labelled(
+    predictor: Predictor, source: Source, decision: Columns | None, weight: str | pl.Expr | None
+) -> Universe:
+    """The source's labelled rows. Labels match the classes as values match an attribute's."""
+    known = predictor.decision
+    if decision is None and known.computed:
+        raise OptionError(
+            f"The model predicts an expression of {listing(known.names)}, which a saved model "
+            "cannot repeat. Give that expression, or a column that holds its value, as decision."
+        )
+    given = resolve(source, known.names if decision is None else decision, "decision")
+    needs = needs_of(predictor.attributes, source)
+    hints, columns = dict(needs), [*given.values()]
+    if len(given) == len(known.names) and not any(starmap(is_computed, given.items())):
+        labels = label_attributes(known, [*given])
+        hints |= needs_of(labels, source)
+        source = source.settled(hints)
+        # `_all_classes` has the plainer message for labels of the wrong kind.
+        with suppress(ColumnError):
+            matched = zip(given, inputs_of(labels, source).columns, strict=True)
+            columns = [values.alias(name) for name, (values, _) in matched]
+    return open_universe(source, columns, [*needs], weight=weight, hints=hints)
+
+
+def _batches(scored: pl.LazyFrame, survey: Survey) -> Iterator[tuple[int, pl.DataFrame]]:
+    universe = survey.universe
+    with universe.reading(), universe.runtime.step("Scoring", survey.rows) as advance:
+        for batch in batches_of(scored, _BATCH_CELLS // len(scored.collect_schema())):
+            yield 0, batch
+            advance(batch.height)
 
 
 def _all_classes(known: Decision, found: Decision) -> tuple[Decision, pl.Series, pl.Series]:
@@ -106,4 +138,11 @@ def _all_classes(known: Decision, found: Decision) -> tuple[Decision, pl.Series,
     distinct = both.unique().to_frame(CLASS).sort(sort_keys(pl.col(CLASS), both.dtype))[CLASS]
     decision = Decision(known.names, both.dtype, Attribute(known.names[0], distinct))
     codes = pl.select(decision.attribute.code(pl.lit(both), both.dtype)).to_series()
+    if len(distinct) == len(both):
+        raise DataError(
+            f"None of the labels in {listing(found.names)} is a class of the model. The labels "
+            f"are {listing(found.classes, most=5)}, and the classes are "
+            f"{listing(known.classes, most=5)}. Spell them as in training, or name the right "
+            "column as decision."
+        )
     return decision, codes.head(ours.height), codes.tail(theirs.height)

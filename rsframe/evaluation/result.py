@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import polars as pl
 
@@ -17,10 +17,14 @@ from rsframe.encoding.cells import gathered
 from rsframe.encoding.decision import Decision
 from rsframe.errors import OptionError, listing
 from rsframe.evaluation.metrics import measure
-from rsframe.evaluation.trial import Trial, Verdicts, in_pieces
+from rsframe.evaluation.tally import Tally
+from rsframe.evaluation.trial import PREDICTION, Goal, probability_of
 
 REPEAT = "repeat"
 _TRIAL = "trial"
+
+ScoredBatches: TypeAlias = Callable[[], Iterable[tuple[int, pl.DataFrame]]]
+"""Scores the rows anew at each call: batches from `Trial.scored`, each with its trial's number."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,11 +35,11 @@ class Evaluation(Displayed):
     """
 
     _decision: Decision
-    _trials: Sequence[Trial]
+    _goal: Goal
     _keys: pl.DataFrame
     """A row for each trial: its method and prior if those are compared, its repeat and fold."""
-    _tallies: pl.DataFrame
-    _verdicts: Verdicts | None
+    _scored: ScoredBatches
+    _tallies: Mapping[int, Tally]
     left_out: Mapping[str, str]
     """The columns that a default `by` left out, each with the reason."""
 
@@ -43,17 +47,18 @@ class Evaluation(Displayed):
     def of(
         cls,
         decision: Decision,
-        trials: Sequence[Trial],
-        keys: pl.DataFrame,
-        verdicts: Verdicts | None,
-        left_out: Mapping[str, str],
+        goal: Goal,
+        scored: ScoredBatches,
+        keys: pl.DataFrame | None = None,
+        left_out: Mapping[str, str] | None = None,
     ) -> Evaluation:
-        """Score the trials."""
-        pieces = _stacked(trials, lambda trial: trial.tally(verdicts))
-        cell = pl.exclude(COUNT, "loss")
-        cells = pieces.group_by(cell, maintain_order=True).sum().sort(cell)
-        tallies = keys[cells[_TRIAL]].hstack(cells)
-        return cls(decision, trials, keys, tallies, verdicts, left_out)
+        """Score the rows and count the outcomes. Without `keys` there is one trial."""
+        keys = pl.DataFrame({REPEAT: 0, FOLD: 0}) if keys is None else keys
+        tallies: dict[int, Tally] = {}
+        for trial, batch in scored():
+            tally = Tally.of(batch, len(decision.classes))
+            tallies[trial] = tallies[trial] + tally if trial in tallies else tally
+        return cls(decision, goal, keys, scored, dict(sorted(tallies.items())), left_out or {})
 
     @cached_property
     def metrics(self) -> pl.DataFrame:
@@ -63,25 +68,25 @@ class Evaluation(Displayed):
         probabilities clipped at 1e-6. Thresholds add the share of rows `deferred`, and the
         `decided_accuracy` of the verdicts on the rest.
         """
-        return measure(self._tallies, [*self._compared, REPEAT], self._verdicts).drop("rows")
+        return measure(self._outcomes, [*self._compared, REPEAT], self._goal).drop("rows")
 
     @cached_property
     def folds(self) -> pl.DataFrame:
         """A row for each `repeat` and `fold`, with its number of `rows` and its own metrics."""
-        return measure(self._tallies, self._keys.columns, self._verdicts)
+        return measure(self._outcomes, self._keys.columns, self._goal)
 
     @cached_property
     def confusion(self) -> pl.DataFrame:
         """`actual`, `predicted` and `count` for each pair that occurs, summed over the repeats."""
-        pairs = [CLASS, "prediction"]
-        cells = self._tallies.group_by(*self._compared, *pairs, maintain_order=True)
+        pairs = [CLASS, PREDICTION]
+        cells = self._outcomes.group_by(*self._compared, *pairs, maintain_order=True)
         return (
             cells.agg(pl.sum(COUNT), pl.min(_TRIAL))
             .sort(pl.min(_TRIAL).over(self._compared or 0), *pairs)
             .select(
                 *self._compared,
                 self._class(CLASS).alias("actual"),
-                self._class("prediction").alias("predicted"),
+                self._class(PREDICTION).alias("predicted"),
                 COUNT,
             )
         )
@@ -93,20 +98,19 @@ class Evaluation(Displayed):
         They are computed on first use, and come in the source's order. With weights there is a
         `count`, and a row appears in each fold that got a share of it.
         """
-        rows = _stacked(self._trials, lambda trial: trial.scored(self._verdicts).collect())
-        rows = self._keys[rows[_TRIAL]].hstack(rows)
+        rows = self._stacked(self._scored())
+        names = {probability_of(at): f"p_{x}" for at, x in enumerate(self._decision.labels())}
+        # A model gives no chance to a class that its training rows lack.
         chances = (
-            (pl.col(f"p_{code}").fill_null(0) if f"p_{code}" in rows else pl.lit(0.0)).alias(
-                f"p_{label}"
-            )
-            for code, label in enumerate(self._decision.labels())
+            (pl.col(name).fill_null(0) if name in rows else pl.lit(0.0)).alias(shown)
+            for name, shown in names.items()
         )
         in_order = rows.sort(pl.min(_TRIAL).over(*self._compared, REPEAT), ROW, _TRIAL)
         return in_order.select(
             *self._keys.columns,
             pl.col(ROW).cast(pl.Int64),
             self._class(CLASS).alias("actual"),
-            self._class("prediction").alias("prediction"),
+            self._class(PREDICTION).alias(PREDICTION),
             *chances,
             *(name for name in ("calibrated", "verdict", COUNT) if name in rows),
         )
@@ -114,7 +118,7 @@ class Evaluation(Displayed):
     @cached_property
     def baseline(self) -> float:
         """The accuracy of always guessing the largest class."""
-        sizes = self._tallies.group_by(CLASS, maintain_order=True).agg(pl.sum(COUNT))[COUNT]
+        sizes = self._outcomes.group_by(CLASS, maintain_order=True).agg(pl.sum(COUNT))[COUNT]
         return float(sizes.to_numpy().max() / sizes.sum())
 
     def plot(self, method: str | None = None, prior: str | None = None) -> Any:
@@ -126,6 +130,16 @@ class Evaluation(Displayed):
     @property
     def _compared(self) -> list[str]:
         return self._keys.drop(REPEAT, FOLD).columns
+
+    @cached_property
+    def _outcomes(self) -> pl.DataFrame:
+        return self._stacked((trial, tally.outcomes) for trial, tally in self._tallies.items())
+
+    def _stacked(self, parts: Iterable[tuple[int, pl.DataFrame]]) -> pl.DataFrame:
+        """Frames of several trials as one, each row after its trial's keys and number."""
+        marked = [frame.with_columns(pl.lit(trial).alias(_TRIAL)) for trial, frame in parts]
+        rows = pl.concat(marked, how="diagonal_relaxed")
+        return self._keys[rows[_TRIAL]].hstack(rows)
 
     def _class(self, name: str) -> pl.Expr:
         return gathered(self._decision.classes, pl.col(name))
@@ -157,11 +171,3 @@ class Evaluation(Displayed):
             title = "Confusion" if repeats == 1 else f"Confusion, summed over {repeats} repeats"
             blocks += [Heading(title), self.confusion]
         return blocks
-
-
-def _stacked(trials: Sequence[Trial], run: Callable[[Trial], pl.DataFrame]) -> pl.DataFrame:
-    """The results of all the trials, each row after its trial's number."""
-    marked = [
-        run(piece).select(pl.lit(at).alias(_TRIAL), pl.all()) for at, piece in in_pieces(trials)
-    ]
-    return pl.concat(marked, how="diagonal_relaxed")

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
-from rsframe.counting import folds
-from rsframe.counting.folds import Deck, deal_folds
+from rsframe.counting import dealing
+from rsframe.counting.dealing import Deck, deal_folds
 from rsframe.counting.survey import take_survey
 from rsframe.counting.universe import open_universe
 from rsframe.io.source import open_source
@@ -47,7 +47,7 @@ def test_folds_are_stratified_and_ignore_the_batches(monkeypatch):
     sizes = whole.group_by("class", "fold").len().group_by("class").agg("len")["len"]
     assert (sizes.list.len() == 7).all()
     assert (sizes.list.max() - sizes.list.min() <= 1).all()
-    monkeypatch.setattr(folds, "_BATCH_CELLS", 16_000)
+    monkeypatch.setattr(dealing, "_BATCH_CELLS", 16_000)
     monkeypatch.setattr(scratch, "_ROOM", 0)
     assert_frame_equal(dealt(frame, 7), whole)
 
@@ -62,7 +62,7 @@ def test_folds_follow_the_seed_and_not_the_values():
 
 @pytest.mark.parametrize("dtype", [pl.Int32, pl.Float64])
 def test_a_whole_weight_is_dealt_as_its_rows(dtype, monkeypatch):
-    monkeypatch.setattr(folds, "_BATCH_CELLS", 100)
+    monkeypatch.setattr(dealing, "_BATCH_CELLS", 100)
     weights = np.random.default_rng(1).choice([0, 1, 2, 9, 5000], 60)
     frame = labelled(60).with_columns(w=pl.Series(weights, dtype=dtype))
     repeated = dealt(frame[np.repeat(np.arange(60), weights)], 4)

@@ -1,6 +1,7 @@
 import gc
 import tempfile
 from datetime import date, timedelta
+from itertools import permutations
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,8 @@ from polars.testing import assert_frame_equal
 from sklearn import metrics
 
 import rsframe as rs
-from rsframe.evaluation import trial
+from rsframe.counting import dealing
+from rsframe.evaluation import contest
 from rsframe.runtime import scratch
 
 
@@ -232,7 +234,7 @@ def test_files_and_queries_through_scratch_files_equal_a_frame(tmp_path, monkeyp
     (folder := tmp_path / "_scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(folder))
     monkeypatch.setattr(scratch, "_ROOM", 0)
-    monkeypatch.setattr(trial, "_BATCH_CELLS", 2**20)
+    monkeypatch.setattr(contest, "_BATCH_CELLS", 2**20)
     for source in (tmp_path, frame.lazy()):
         found = rs.cross_validate(source, "y", folds=3)
         gc.collect()
@@ -337,3 +339,36 @@ def test_evaluate_names_what_is_wrong():
         rs.evaluate(model, frame.clear(), decision=pl.col("size") > 1)
     with pytest.raises(rs.OptionError, match="takes a model"):
         rs.evaluate("model.parquet", frame)
+
+
+def test_labels_are_tidied_as_values_are_when_one_side_is_a_text_file(tmp_path):
+    frame = pl.DataFrame({"a": [0, 1] * 20, "y": ["no  ", "yes  "] * 20})
+    frame.write_csv(tmp_path / "rows.csv")
+    for fitted, tested in permutations([frame, tmp_path / "rows.csv"]):
+        assert rs.evaluate(rs.fit(fitted, "y"), tested).metrics["accuracy"].item() == 1
+
+
+def test_labels_that_are_all_strange_to_the_model_are_refused():
+    model, shouted = rs.fit(noisy(), "y"), noisy().with_columns(pl.col("y").str.to_uppercase())
+    with pytest.raises(rs.DataError, match=r"None of the labels.*'ASH'.*'ash'"):
+        rs.evaluate(model, shouted)
+
+
+def noise(rows):
+    random = np.random.default_rng(0)
+    return pl.DataFrame(random.random((rows, 8))).with_columns(y=random.random(rows) < 0.5)
+
+
+@pytest.mark.parametrize("most_digests", [0, 10**6])
+@pytest.mark.parametrize("weight", [None, "n"])
+def test_copied_rows_do_not_make_noise_look_predictable(weight, most_digests, monkeypatch):
+    monkeypatch.setattr(dealing, "_MOST_DIGESTS", most_digests)
+    rows = noise(400).with_columns(n=4) if weight else pl.concat([noise(400)] * 4)
+    # An identifier that differs between the copies must not hide them.
+    rows = rows.with_row_index("id")
+    with pytest.warns(rs.RsframeWarning, match="identifier"):
+        found = rs.cross_validate(rows, "y", 4, method="naive", discretize=None, weight=weight)
+    assert found.metrics["accuracy"].item() < 0.6
+    folds = found.predictions.group_by(pl.col("row") % 400).agg(pl.col("fold").n_unique())
+    assert folds["fold"].to_list() == [1] * 400
+    assert np.ptp(found.folds["rows"].to_numpy()) <= (4 if most_digests else 200)
