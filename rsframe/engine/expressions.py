@@ -20,3 +20,8 @@ def bin_number(values: pl.Expr, cuts: pl.Series) -> pl.Expr:
 def is_row_wise(expr: pl.Expr, schema: pl.Schema) -> bool:
     """Whether an expression gives each row a value that depends on no other row."""
     return expr.meta.is_row_separable(schema=schema)
+
+
+def is_one_value(expr: pl.Expr, schema: pl.Schema) -> bool:
+    """Whether an expression gives a single value, as an aggregate does."""
+    return expr.meta.is_scalar(schema=schema)

@@ -1,12 +1,20 @@
 """Measures of a set's lower and upper approximations, and the class priors that they give."""
 
 from collections.abc import Callable
+from typing import TypeVar
 
 import polars as pl
 
 from rsframe.measures.rules import share
 
 PRIOR_KINDS = ("frequency", "rough_mass", "rough", "blended")
+
+Size = TypeVar("Size", pl.Expr, float)
+
+
+def dependency(positive: Size, total: Size) -> Size:
+    """γ: the rows in some positive region, as a share of all the rows."""
+    return share(positive, total) if isinstance(positive, pl.Expr) else positive / total
 
 
 def accuracy(lower: pl.Expr, upper: pl.Expr) -> pl.Expr:

@@ -18,6 +18,11 @@ def is_bad_weight(weight: pl.Expr) -> pl.Expr:
     return ~((weight >= 0) & weight.is_finite()).fill_null(False)
 
 
+def guarded_total(weight: pl.Expr, roughly: pl.Expr) -> pl.Expr:
+    """Weights that stop the query if their sum could wrap. `roughly` holds them as floats."""
+    return weight + zero_unless(roughly.sum() >= 2**63, "weights add up past 64 bits")
+
+
 def guarded_weight(weight: pl.Expr) -> pl.Expr:
     """Weights that stop the query if one is bad, for plans that run after rsframe has returned."""
     return weight + zero_unless(is_bad_weight(weight), "weight: negative, null or inf")

@@ -9,11 +9,18 @@ import polars as pl
 
 from rsframe.columns import Typed, fields, numbered
 from rsframe.dtypes import nan_as_null
-from rsframe.engine.expressions import with_dtypes
 from rsframe.errors import ColumnError
 from rsframe.measures import regions
 from rsframe.measures.thresholds import Thresholds, ThresholdsLike, as_thresholds
-from rsframe.namespace.windows import By, Rows, Weight, once, once_with_windows, over_rows
+from rsframe.namespace.windows import (
+    By,
+    Weight,
+    Windows,
+    once,
+    once_with_windows,
+    over_rows,
+    with_nan_as_null,
+)
 from rsframe.options import require_choice
 
 if TYPE_CHECKING:
@@ -70,7 +77,7 @@ class RoughExpr:
         """One value: the size of the lower approximation over that of the upper."""
         model = as_thresholds(thresholds)
 
-        def build(rows: Rows) -> pl.Expr:
+        def build(rows: Windows) -> pl.Expr:
             positive, negative = _set_regions(rows, model)
             return regions.accuracy(
                 *((rows.weights * each).sum() for each in (positive, ~negative))
@@ -110,7 +117,7 @@ class RoughExpr:
         require_choice("kind", kind, regions.PRIOR_KINDS)
         model = as_thresholds(thresholds)
 
-        def build(rows: Rows) -> pl.Expr:
+        def build(rows: Windows) -> pl.Expr:
             def of_class(size: pl.Expr, lower: pl.Expr, upper: pl.Expr, first: pl.Expr) -> pl.Expr:
                 return regions.prior(kind, size, lower, upper, lambda x: (x * first).sum())
 
@@ -141,7 +148,7 @@ class RoughExpr:
         """One value: γ, the share of rows in some class's positive region."""
         model = as_thresholds(thresholds)
 
-        def build(rows: Rows) -> pl.Expr:
+        def build(rows: Windows) -> pl.Expr:
             settled = _class_regions(rows, model)[0]
             if not model.exact:
                 # A granule that is positive for one class settles its rows of the others too.
@@ -150,21 +157,20 @@ class RoughExpr:
                     own=rows.within(settled),
                     granule=pl.struct(numbered([*rows.keys, rows.belongs])),
                 )
-            total = rows.weights.sum()
-            return (rows.weights * settled).sum() / pl.when(total > 0).then(total)
+            return regions.dependency((rows.weights * settled).sum(), rows.weights.sum())
 
         return over_rows(self._expr, by, weight, build)
 
     def granule(self) -> pl.Expr:
         """Number the granules of a struct of conditions from 0, in sorted order, nulls first."""
 
-        def build(typed: list[Typed]) -> pl.Expr:
+        def build(typed: list[Typed], _: pl.Schema) -> pl.Expr:
             conditions, dtype = typed[0]
             parts = fields(conditions, dtype)
             keys = pl.struct(numbered(nan_as_null(*part) for part in parts))
             return (keys.rank("dense") - 1).alias(conditions.meta.output_name())
 
-        return with_dtypes([self._expr], build)
+        return with_nan_as_null([self._expr], build)
 
     def score(self, model: Model, **options: Unpack[ScoreOptions]) -> pl.Expr:
         """Score a struct of columns: a struct of `prediction` and `p_<class>` for each class."""
@@ -172,8 +178,8 @@ class RoughExpr:
 
         return score_struct(model._predictor, self._expr, **options)
 
-    def _of_set(self, by: By, weight: Weight, build: Callable[[Rows], pl.Expr]) -> pl.Expr:
-        def checked(rows: Rows) -> pl.Expr:
+    def _of_set(self, by: By, weight: Weight, build: Callable[[Windows], pl.Expr]) -> pl.Expr:
+        def checked(rows: Windows) -> pl.Expr:
             if rows.dtype != pl.Boolean:
                 name = rows.value.meta.output_name()
                 raise ColumnError(
@@ -195,13 +201,13 @@ class RoughExpr:
         return self._of_set(by, weight, lambda rows: answer(*_set_regions(rows, model)))
 
 
-def _pure(rows: Rows) -> pl.Expr:
+def _pure(rows: Windows) -> pl.Expr:
     """Whether the granule holds one class. Comparing extremes is faster than counting classes."""
     labels = [rows.within(part.to_physical()) for part, _ in fields(rows.value, rows.dtype)]
     return pl.all_horizontal(rows.per_granule(label.min() == label.max()) for label in labels)
 
 
-def _class_regions(rows: Rows, model: Thresholds) -> tuple[pl.Expr, pl.Expr]:
+def _class_regions(rows: Windows, model: Thresholds) -> tuple[pl.Expr, pl.Expr]:
     """Whether the row's granule is in the lower, and in the upper, region of its own class."""
     if model.exact:
         return _pure(rows), rows.belongs
@@ -210,7 +216,7 @@ def _class_regions(rows: Rows, model: Thresholds) -> tuple[pl.Expr, pl.Expr]:
     return model.positive(*amounts, _pure(rows)), ~model.negative(*amounts)
 
 
-def _set_regions(rows: Rows, model: Thresholds) -> tuple[pl.Expr, pl.Expr]:
+def _set_regions(rows: Windows, model: Thresholds) -> tuple[pl.Expr, pl.Expr]:
     """Whether the row's granule is in the positive, and in the negative, region of the set."""
     # Pawlak's regions depend on which rows there are, and not on what they weigh.
     presence = rows.unweighted().membership

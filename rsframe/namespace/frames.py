@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from rsframe.analysis.rules import RuleOptions
     from rsframe.analysis.table import DecisionTable
     from rsframe.bayes.model import Model
-    from rsframe.bayes.options import FitOptions, ScoreOptions
+    from rsframe.bayes.options import ScoreOptions
     from rsframe.binning.choice import Discretize
     from rsframe.counting.arguments import Columns
     from rsframe.counting.counts import Counts
@@ -56,9 +56,7 @@ class RoughFrame(Generic[Frame]):
 
         return granulate(self._frame, decision, by, **options)
 
-    def fit(
-        self, decision: Columns, by: Columns | None = None, **options: Unpack[FitOptions]
-    ) -> Model:
+    def fit(self, decision: Columns, by: Columns | None = None, **options: Any) -> Model:
         """`rs.fit` on this frame."""
         from rsframe.bayes.fitting import fit
 

@@ -16,10 +16,12 @@ import polars as pl
 
 from rsframe.columns import Typed, column, fields, named
 from rsframe.dtypes import is_missing, nan_as_null
-from rsframe.engine.expressions import with_dtypes
+from rsframe.engine.expressions import is_one_value, is_row_wise, with_dtypes
+from rsframe.engine.rewriting import with_columns_replaced
+from rsframe.engine.trees import tests_for_nan
 from rsframe.errors import OptionError
 from rsframe.measures.rules import RuleCounts, divisor
-from rsframe.measures.weights import as_weight, guarded_weight
+from rsframe.measures.weights import as_weight, guarded_total, guarded_weight
 
 By: TypeAlias = str | pl.Expr | Iterable[str | pl.Expr]
 Weight: TypeAlias = str | pl.Expr | None
@@ -28,8 +30,8 @@ _ALWAYS = "rsframe.always"
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
-    """A set or decision with its conditions and weights, once their dtypes are known."""
+class Windows:
+    """The sums over each row's granule and class, for a set or decision of known dtype."""
 
     value: pl.Expr
     dtype: pl.DataType
@@ -78,16 +80,18 @@ class Rows:
             self.rule, support=self.per_granule((self.weight * self.value).sum())
         ).certainty
 
-    def unweighted(self) -> Rows:
+    def unweighted(self) -> Windows:
         """The same universe, with every row counting once."""
         return (
             self
             if self.weight is None
-            else Rows(self.within(self.value), self.dtype, self.keys, None)
+            else Windows(self.within(self.value), self.dtype, self.keys, None)
         )
 
 
-def over_rows(value: pl.Expr, by: By, weight: Weight, build: Callable[[Rows], pl.Expr]) -> pl.Expr:
+def over_rows(
+    value: pl.Expr, by: By, weight: Weight, build: Callable[[Windows], pl.Expr]
+) -> pl.Expr:
     """The expression that `build` makes, under the name of `value`."""
     given = [by] if isinstance(by, str | pl.Expr) or not isinstance(by, Iterable) else by
     conditions = [_as_expr(condition) for condition in given]
@@ -99,7 +103,7 @@ def over_rows(value: pl.Expr, by: By, weight: Weight, build: Callable[[Rows], pl
         for condition, many in zip(conditions, is_many, strict=True)
     ]
 
-    def resolved(typed: list[Typed]) -> pl.Expr:
+    def resolved(typed: list[Typed], schema: pl.Schema) -> pl.Expr:
         subject, dtype = typed[0]
         # As in a table, a selector never picks what the decision or the weight is made of.
         made_of = [subject, *(expr for expr, _ in typed[len(keys) + 1 :])]
@@ -116,10 +120,60 @@ def over_rows(value: pl.Expr, by: By, weight: Weight, build: Callable[[Rows], pl
             # Only rows with a decision need a sound weight. This also repeats a constant one.
             known = ~is_missing(subject, dtype)
             counts = guarded_weight(pl.when(known).then(as_weight(*typed[-1])).otherwise(0))
-        rows = Rows(subject, dtype, [nan_as_null(*part) for part in parts], counts)
-        return build(rows).alias(subject.meta.output_name())
+        rows = Windows(subject, dtype, [nan_as_null(*part) for part in parts], counts)
+        result = _evaluated(rows, build, schema)
+        if counts is not None and typed[-1][1].is_integer():
+            result = pl.when(guarded_total(pl.lit(0), counts.cast(pl.Float64)) == 0).then(result)
+        return result.alias(subject.meta.output_name())
 
-    return with_dtypes([value, *keys, *([] if weight is None else [_as_expr(weight)])], resolved)
+    return with_nan_as_null(
+        [value, *keys, *([] if weight is None else [_as_expr(weight)])], resolved
+    )
+
+
+def _evaluated(rows: Windows, build: Callable[[Windows], pl.Expr], schema: pl.Schema) -> pl.Expr:
+    """What `build` makes, with a set such as `x > x.mean()` worked out before any window.
+
+    Inside a window, that mean would be the granule's own.
+    """
+    direct = build(rows)
+    if is_row_wise(rows.weights, schema):
+        return direct
+    keys = {f"key{at}": key for at, key in enumerate(rows.keys)}
+    weight = {} if rows.weight is None else {"weight": rows.weight}
+
+    def formula(value: pl.Expr, weight: pl.Expr | None = None, **keys: pl.Expr) -> pl.Expr:
+        return build(Windows(value, rows.dtype, list(keys.values()), weight))
+
+    result = once_with_windows(formula, value=rows.value, **weight, **keys)
+    return result.first() if is_one_value(direct, schema) else result
+
+
+def with_nan_as_null(
+    exprs: list[pl.Expr], build: Callable[[list[Typed], pl.Schema], pl.Expr]
+) -> pl.Expr:
+    """`with_dtypes`, for expressions that then see null wherever a column holds NaN.
+
+    To Polars NaN is a number above all others, and so passes `x > 15`. As in a table, an
+    expression that tests for NaN itself is left alone. `build` also gets the columns' schema.
+    """
+
+    def resolved(typed: list[Typed]) -> pl.Expr:
+        names = list(dict.fromkeys(name for expr, _ in typed for name in expr.meta.root_names()))
+
+        def rewritten(inputs: list[Typed]) -> pl.Expr:
+            floats = [(each[0], nan_as_null(*each)) for each in inputs if each[1].is_float()]
+
+            def nulled(expr: pl.Expr) -> pl.Expr:
+                is_blind = floats and not expr.meta.is_column() and not tests_for_nan(expr)
+                return with_columns_replaced(expr, floats) if is_blind else expr
+
+            schema = pl.Schema(zip(names, (dtype for _, dtype in inputs), strict=True))
+            return build([(nulled(expr), dtype) for expr, dtype in typed], schema)
+
+        return with_dtypes(list(map(column, names)), rewritten) if names else rewritten([])
+
+    return with_dtypes(exprs, resolved)
 
 
 def once(formula: Callable[..., pl.Expr], **windows: pl.Expr) -> pl.Expr:

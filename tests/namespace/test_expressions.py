@@ -181,3 +181,32 @@ def test_a_selector_leaves_out_the_decision_and_the_weight():
     frame = pl.DataFrame({"a": [0, 0, 1], "y": list("pqq"), "w": [1, 2, 3]})
     assert values(frame, Y.rough.dependency(pl.all(), weight="w")) == [0.5]
     assert values(frame, IS_Q.rough.membership(cs.string())) == [2 / 3] * 3
+
+
+@pytest.mark.parametrize("name", ["x", "x_nan(1)", "^x.*$"])
+def test_nan_is_missing_inside_expressions_as_in_a_table(name):
+    frame = pl.DataFrame({name: [1.0, 20.0, float("nan"), 30.0], "a": [0, 0, 1, 1], "y": "q"})
+    x = cs.by_name(name).as_expr()
+    for late in (x > 15, x.is_between(15, float("inf")), x > x.mean(), cs.float() > 15):
+        assert values(frame, late.rough.membership("a")) == [0.5, 0.5, None, 1]
+    assert values(frame, Y.rough.support(x > 15)) == [1, 2, 1, 2]
+    assert values(frame, pl.struct(x > 15).rough.granule()) == [1, 2, 0, 2]
+    assert values(frame, x.is_nan().rough.membership("a")) == [0, 0, 0.5, 0.5]
+    assert values(frame, (x.fill_null(0) > 15).rough.membership("a")) == [0.5] * 4
+
+
+def test_a_set_may_call_python():
+    frame = pl.DataFrame({"x": [1.0, 20.0], "a": [0, 0]})
+    late = pl.col("x").map_batches(lambda x: x > 15, return_dtype=pl.Boolean)
+    assert values(frame, late.rough.membership("a")) == [0.5, 0.5]
+
+
+@pytest.mark.parametrize("weight", [None, pl.col("x") - pl.col("x").min() + 1])
+def test_an_aggregate_in_a_set_is_of_the_universe_and_not_of_the_granule(weight):
+    frame = pl.DataFrame({"x": [1, 2, 3, 9, 8, 7, 9], "a": [0, 0, 1, 1, 2, 2, 2]})
+    large = pl.col("x") > pl.col("x").mean()
+    plain = frame.with_columns(y=large, w=1 if weight is None else weight)
+    for name in ("membership", "lower", "accuracy", "certainty", "prior", "dependency"):
+        expected = plain.with_columns(x=getattr(Y.rough, name)("a", weight="w"))["x"]
+        found = getattr(large.rough, name)("a", weight=weight)
+        assert frame.with_columns(found)["x"].to_list() == pytest.approx(expected.to_list())
