@@ -3,7 +3,7 @@
 from typing import Any
 
 from rsframe.analysis.induction.algorithm import DecisionAlgorithm
-from rsframe.analysis.table import DecisionTable
+from rsframe.analysis.table import table_from_saved
 from rsframe.bayes.model import Model
 from rsframe.errors import ReadError
 from rsframe.io.atomic import PathLike
@@ -20,7 +20,7 @@ def load(path: PathLike, *, memory_limit: MemoryLimit = None) -> Any:
     """
     kind, counts, header = read_saved(path)
     if kind == "table":
-        return DecisionTable.from_saved(counts, header, memory_limit)
+        return table_from_saved(counts, header, memory_limit)
     if kind not in _SMALL_KINDS:
         raise ReadError(f"{path} holds a {kind!r}, which this rsframe cannot read. Upgrade it.")
     return _SMALL_KINDS[kind].from_saved(counts, header)

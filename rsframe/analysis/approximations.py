@@ -9,8 +9,8 @@ from rsframe.counting.regions import class_sizes, determined, region_sizes
 from rsframe.counting.universe import CLASS, COUNT
 from rsframe.encoding.decision import Decision
 from rsframe.errors import DataError
+from rsframe.measures import regions as measures
 from rsframe.measures.regions import PRIOR_KINDS, accuracy, prior
-from rsframe.measures.rules import share
 from rsframe.measures.thresholds import Thresholds
 
 SIZE, LOWER, UPPER = pl.col("size"), pl.col("lower"), pl.col("upper")
@@ -23,7 +23,7 @@ def class_regions(counts: Counts, thresholds: Thresholds) -> pl.LazyFrame:
 
 
 def approximations(decision: Decision, regions: pl.LazyFrame) -> pl.LazyFrame:
-    """The user's view of `class_regions`."""
+    """The decision, `size`, `lower`, `upper`, `boundary` and `accuracy`, from `class_regions`."""
     sizes = {"size": SIZE, "lower": LOWER, "upper": UPPER, "boundary": UPPER - LOWER}
     return by_class(decision, regions, **sizes, accuracy=accuracy(LOWER, UPPER))
 
@@ -34,7 +34,7 @@ def priors(decision: Decision, regions: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def by_class(decision: Decision, frame: pl.LazyFrame, **figures: pl.Expr) -> pl.LazyFrame:
-    """The decision columns, and then figures under names that yield to them."""
+    """The decision columns, and then the figures. A figure named like one of them gets a suffix."""
     named = (figure.alias(free_name(name, decision.names)) for name, figure in figures.items())
     return frame.select(*decision.columns(pl.col(CLASS)), *named)
 
@@ -42,7 +42,7 @@ def by_class(decision: Decision, frame: pl.LazyFrame, **figures: pl.Expr) -> pl.
 def dependency(counts: Counts, thresholds: Thresholds) -> float:
     """γ: the share of rows in some class's positive region."""
     size = pl.col(COUNT)
-    gamma = share((size * pl.col("positive")).sum(), size.sum())
+    gamma = measures.dependency((size * pl.col("positive")).sum(), size.sum())
     value: float | None = counts.run(determined(counts, thresholds).select(gamma)).item()
     if value is None:
         raise DataError("The table has no rows with a decision, so it has no dependency.")

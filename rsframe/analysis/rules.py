@@ -1,5 +1,6 @@
 """Granules and rules, as query plans over the counts."""
 
+import math
 from collections.abc import Iterable
 from typing import Any, TypedDict, Unpack
 
@@ -10,9 +11,9 @@ from rsframe.counting.counts import Counts
 from rsframe.counting.regions import RULE, with_sizes
 from rsframe.counting.universe import CLASS, COUNT
 from rsframe.display.phrases import conjunction, phrase, sentence
-from rsframe.errors import OptionError, listing
 from rsframe.measures.rules import measure_names
 from rsframe.measures.thresholds import reaches
+from rsframe.options import require_known, require_number
 
 
 class RuleOptions(TypedDict, total=False):
@@ -39,13 +40,13 @@ def granules(counts: Counts) -> pl.LazyFrame:
 
 def rules(counts: Counts, *, inverse: bool = False, **options: Unpack[RuleOptions]) -> pl.LazyFrame:
     """A row for each rule. Inverse rules lead with the decision, and rank its reasons."""
-    if unknown := options.keys() - RuleOptions.__optional_keys__:
-        raise OptionError(f"Unknown option {listing(sorted(unknown))} for rules.")
+    require_known(options, RuleOptions.__optional_keys__)
     rule = RULE.inverse() if inverse else RULE
     tests = []
     for name in ("support", "certainty", "coverage", "lift"):
         if (least := options.get(f"min_{name}")) is not None:
-            tests.append(reaches(rule.measure(name), _checked_minimum(name, least)))
+            most = 1 if name in ("certainty", "coverage") else math.inf
+            tests.append(reaches(rule.measure(name), require_number(f"min_{name}", least, 0, most)))
     if (target := options.get("target")) is not None:
         tests.append(counts.decision.is_class(pl.col(CLASS), target))
     kept = counts.in_order(with_sizes(counts).filter(*tests) if tests else with_sizes(counts))
@@ -74,11 +75,3 @@ def sentences(counts: Counts, table: pl.DataFrame, *, inverse: bool = False) -> 
         sentence(given, concluded, dict(zip(measures, figures, strict=True)))
         for *figures, given, concluded in worded.iter_rows()
     ]
-
-
-def _checked_minimum(name: str, least: Any) -> float:
-    most = 1 if name in ("certainty", "coverage") else float("inf")
-    if isinstance(least, str) or not 0 <= least <= most:
-        wanted = "a share from 0 to 1" if most == 1 else "a number of at least 0"
-        raise OptionError(f"min_{name} is {wanted}, not {least!r}.")
-    return float(least)

@@ -7,24 +7,29 @@ from typing import Any, Literal, Unpack, overload
 
 import polars as pl
 
-from rsframe.analysis import approximations, rules, searches
+from rsframe.analysis import approximations, rules
 from rsframe.analysis.flow import FlowGraph, flow_graph
-from rsframe.analysis.merging import counts_from_saved, merged, regrouped, saved_header
+from rsframe.analysis.induction.algorithm import DecisionAlgorithm
+from rsframe.analysis.induction.inducing import induce
+from rsframe.analysis.recounting import added, counts_from_saved, drawn, regrouped, saved_header
+from rsframe.analysis.reducts import searches
+from rsframe.analysis.reducts.criterion import CRITERIA, Criterion
+from rsframe.analysis.reducts.result import Reduct
+from rsframe.analysis.reducts.searches import searchable
 from rsframe.analysis.rules import RuleOptions
 from rsframe.binning.bins import Bins
-from rsframe.counting.arguments import Columns, is_computed, resolve
+from rsframe.counting.arguments import Columns
 from rsframe.counting.arrays import require_room
 from rsframe.counting.counts import Counts
-from rsframe.counting.recount import as_universe, recounted, sampled
+from rsframe.counting.recount import conditions_named
 from rsframe.counting.universe import COUNT
 from rsframe.display import plots
 from rsframe.display.document import Block, Displayed
 from rsframe.display.text import counted, number
 from rsframe.engine.streaming import batches_of
-from rsframe.errors import listing
+from rsframe.errors import OptionError, listing
 from rsframe.io.atomic import PathLike
 from rsframe.io.saved import write_saved
-from rsframe.io.source import open_source
 from rsframe.measures.thresholds import PAWLAK, ThresholdsLike, as_thresholds
 from rsframe.options import require_choice, require_whole
 from rsframe.runtime.memory import MemoryLimit
@@ -130,12 +135,185 @@ class DecisionTable(Displayed):
         """γ: the share of rows whose conditions settle their class."""
         return approximations.dependency(self._counts, as_thresholds(thresholds))
 
-    significance = searches.significance
-    importance = searches.importance
-    core = searches.core
-    reduct = searches.reduct
-    reducts = searches.reducts
-    algorithm = searches.algorithm
+    def significance(self) -> pl.DataFrame:
+        """How far γ falls without each attribute: γ(B) − γ(B without a).
+
+        It is 0 for any attribute that the others can replace, which on wide tables is all of them.
+        `importance` still ranks those.
+
+        Returns
+        -------
+        DataFrame
+            `attribute` and `significance`, in the order of the attributes.
+
+        Examples
+        --------
+        >>> import rsframe as rs
+        >>> frame = pl.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 0, 0], "y": [0, 1, 1, 1]})
+        >>> rs.granulate(frame, "y").significance().rows()
+        [('a', 0.75), ('b', 0.5)]
+        """
+        return searches.significance(
+            self._criterion("dependency"), self.attributes, self._counts.runtime
+        )
+
+    def importance(self) -> pl.DataFrame:
+        """Attributes ranked by how much they help to predict held-out rows.
+
+        Each row is predicted from the other rows of its granule. An attribute's gain is the share
+        of that log loss which it removes, from 0 to 1. An identifier gains nothing, and a copy
+        gains as much as its original.
+
+        Returns
+        -------
+        DataFrame
+            A row for each `attribute`, the most important first. `alone` is its gain as the only
+            attribute, `added` its gain beside those of `reduct(stop="held_out")`, and
+            `importance` the larger of the two. `selected` says whether it is in that reduct.
+
+        Examples
+        --------
+        >>> import rsframe as rs
+        >>> frame = pl.DataFrame({"id": range(40), "a": [0, 1] * 20, "y": ["no", "yes"] * 20})
+        >>> ranked = rs.granulate(frame, "y").importance()
+        >>> ranked.select("attribute", pl.col("importance").round(2)).rows()
+        [('a', 0.99), ('id', 0.0)]
+        """
+        return searches.importance(searchable(self._counts), self.attributes, self._counts.runtime)
+
+    def core(self, criterion: str = "entropy") -> list[str]:
+        """The attributes that every reduct holds, in the order of the attributes.
+
+        Parameters
+        ----------
+        criterion
+            What a reduct must keep, as in `reduct`.
+
+        Examples
+        --------
+        >>> import rsframe as rs
+        >>> frame = pl.DataFrame({"a": [0, 0, 1], "b": [0, 1, 0], "c": [0, 1, 0], "y": [0, 1, 1]})
+        >>> rs.granulate(frame, "y").core()
+        ['a']
+        """
+        return searches.core(self._criterion(criterion), self.attributes, self._counts.runtime)
+
+    def reduct(
+        self,
+        criterion: str = "entropy",
+        tolerance: float = 0.0,
+        stop: str = "exact",
+        *,
+        max_attributes: int | None = None,
+        thresholds: ThresholdsLike = None,
+    ) -> Reduct:
+        """Few attributes that do the work of all, by greedy search and pruning.
+
+        No attribute can be left out of the result, though a shorter reduct may exist.
+
+        Parameters
+        ----------
+        criterion
+            "entropy" keeps the conditional entropy of the decision, and "dependency" keeps γ.
+        tolerance
+            The share of the criterion's gain that may be given up, from 0 to below 1.
+        stop
+            "exact" goes on until the criterion is kept. On noisy data that takes attributes which
+            only tell rows apart. "held_out" stops when no attribute clearly helps to predict rows
+            from the others in their granule, and only reports the criterion.
+        max_attributes
+            Stop at this many attributes.
+        thresholds
+            The regions behind γ, for the "dependency" criterion.
+
+        Examples
+        --------
+        >>> import rsframe as rs
+        >>> frame = pl.DataFrame({"a": [0, 0, 1], "b": [0, 1, 0], "c": [0, 1, 0], "y": [0, 1, 1]})
+        >>> found = rs.granulate(frame, "y").reduct()
+        >>> found.attributes, found.stopped
+        (['a', 'b'], 'exact')
+        """
+        require_choice("stop", stop, ["exact", "held_out"])
+        if tolerance and stop == "held_out":
+            raise OptionError('tolerance and stop="held_out" are two ways to stop. Give only one.')
+        kept, runtime = self._criterion(criterion, thresholds), self._counts.runtime
+        if stop == "held_out":
+            return searches.held_out_reduct(kept, self.attributes, max_attributes, runtime)
+        return searches.reduct(kept, self.attributes, tolerance, max_attributes, runtime)
+
+    def reducts(self, criterion: str = "entropy") -> list[list[str]]:
+        """Every reduct, shortest first, each in the order of the attributes.
+
+        Parameters
+        ----------
+        criterion
+            What a reduct must keep, as in `reduct`.
+
+        Raises
+        ------
+        LimitError
+            Past 24 attributes outside the core, 2^37 for distinct rows × 2^(those attributes), or
+            200,000 reducts. `reduct` has no such limit.
+
+        Examples
+        --------
+        >>> import rsframe as rs
+        >>> frame = pl.DataFrame({"a": [0, 0, 1], "b": [0, 1, 0], "c": [0, 1, 0], "y": [0, 1, 1]})
+        >>> rs.granulate(frame, "y").reducts()
+        [['a', 'b'], ['a', 'c']]
+        """
+        return searches.reducts(self._criterion(criterion), self.attributes, self._counts.runtime)
+
+    def algorithm(
+        self,
+        target: object = None,
+        *,
+        min_certainty: float | None = None,
+        min_lift: float | None = None,
+        min_support: float | None = None,
+        max_conditions: int | None = None,
+    ) -> DecisionAlgorithm:
+        """A short list of if-then rules that covers the table.
+
+        With no limit it is exact: a rule matches only granules of one class distribution, so the
+        rules say just what the table says. Any limit makes it approximate, as noisy data needs.
+
+        Parameters
+        ----------
+        target
+            Find rules for this class only.
+        min_certainty
+            The least share of a rule's rows that have its class.
+        min_lift
+            The least ratio of that share to the class's frequency. With neither this nor
+            `min_certainty`, an approximate rule must be certain or clearly above the frequency.
+        min_support
+            The least weight of its class that a rule adds to the rules found before it. By default
+            it is 0.5% of the class, and small rules that chance could explain are left out.
+        max_conditions
+            The most attributes that a rule may name.
+
+        Raises
+        ------
+        LimitError
+            If the search is heading for more than 20,000 rules, or fewer on a large table.
+
+        Examples
+        --------
+        >>> import rsframe as rs
+        >>> frame = pl.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1], "y": [0, 1, 1, 1]})
+        >>> rs.granulate(frame, "y").algorithm().rules.select("conditions", "y", "support").rows()
+        [('a = 1', 1, 2), ('b = 1', 1, 2), ('a = 0 and b = 0', 0, 1)]
+        """
+        return induce(
+            self._counts,
+            target,
+            min_certainty=min_certainty,
+            min_lift=min_lift,
+            min_support=min_support,
+            max_conditions=max_conditions,
+        )
 
     def plot(self, kind: str = "regions") -> plots.Figure:
         """A plotly figure of each class's "regions", or the "rules" by certainty and coverage."""
@@ -153,22 +331,19 @@ class DecisionTable(Displayed):
 
     def select(self, by: Columns) -> DecisionTable:
         """The same rows, granulated on some of the attributes, or on expressions of them."""
-        chosen = self.resolve(by, "by")
-        if not any(is_computed(*each) for each in chosen.items()):
-            return DecisionTable(self._counts.select(list(chosen)).collected(), self.missing)
+        chosen = conditions_named(self._counts, by, "by")
         return DecisionTable(regrouped(self._counts, chosen), self.missing)
 
     def sample(self, rows: int, *, seed: int = 0) -> DecisionTable:
-        """The table of about so many of the rows, drawn at random: for a search that must fit."""
+        """A table of about so many of the rows, drawn at random."""
         rows, seed = require_whole("rows", rows, 1), require_whole("seed", seed)
-        drawn = sampled(self._counts, rows, seed)
-        return DecisionTable(recounted(as_universe(drawn), drawn.decision.computed), self.missing)
+        return DecisionTable(drawn(self._counts, rows, seed), self.missing)
 
     def __add__(self, other: DecisionTable) -> DecisionTable:
-        """The table of both sets of rows."""
+        """The table of both sets of rows. Both must have been counted in the same way."""
         if not isinstance(other, DecisionTable):
             return NotImplemented
-        counts = merged(self._counts, other._counts, (self.missing, other.missing))
+        counts = added(self._counts, other._counts, (self.missing, other.missing))
         return DecisionTable(counts, self.missing)
 
     def save(self, path: PathLike) -> None:
@@ -177,18 +352,15 @@ class DecisionTable(Displayed):
         with self._counts.runtime.bounded():
             write_saved(path, "table", self._counts.rows(), header)
 
-    @classmethod
-    def from_saved(
-        cls, rows: pl.LazyFrame, header: dict[str, Any], memory_limit: MemoryLimit = None
-    ) -> DecisionTable:
-        return cls(counts_from_saved(rows, header, Runtime.of(memory_limit)), header["missing"])
-
     def resolve(self, columns: Columns, option: str) -> dict[str, pl.Expr]:
-        """An argument's conditions by name. Selectors see the source's dtypes, not the codes'."""
-        shape = self._counts.rows().drop(self._counts.free_name(COUNT)).collect_schema()
-        shape.update({a.name: a.dtype for a in self._counts.attributes if a.values is not None})
-        found = resolve(open_source(pl.DataFrame(schema=shape)), columns, option)
-        return {name: expr for name, expr in found.items() if name not in self.decision}
+        return conditions_named(self._counts, columns, option)
+
+    def _criterion(self, name: str, thresholds: ThresholdsLike = None) -> Criterion:
+        require_choice("criterion", name, CRITERIA)
+        regions = as_thresholds(thresholds)
+        if name == "entropy" and not regions.exact:
+            raise OptionError('thresholds shape γ, not entropy. Add criterion="dependency".')
+        return Criterion.of(searchable(self._counts), name, regions)
 
     def _blocks(self) -> list[Block]:
         sizes = self._counts.frame.group_by(self._counts.keys).agg(pl.col(COUNT).sum())
@@ -210,3 +382,12 @@ class DecisionTable(Displayed):
             if alone > _MOSTLY_ALONE:
                 lines.append('So γ means little here. Try discretize="auto", or fewer attributes.')
         return ["\n".join(lines), self.approximations()]
+
+
+def table_from_saved(
+    rows: pl.LazyFrame, header: dict[str, Any], memory_limit: MemoryLimit
+) -> DecisionTable:
+    """The table that `DecisionTable.save` wrote."""
+    return DecisionTable(
+        counts_from_saved(rows, header, Runtime.of(memory_limit)), header["missing"]
+    )

@@ -23,12 +23,12 @@ def universe_of(
     weight: str,
     bins: Iterable[Attribute],
     runtime: Runtime,
-    origin: Origin | None = None,
+    origin: Origin,
 ) -> Universe:
     """Counted rows as a universe again, with the bins that their labels came from."""
     universe = open_universe(open_source(rows), decision, by, weight=weight)
     by_name = {attribute.name: attribute for attribute in bins}
-    return replace(universe, bins=by_name, runtime=runtime, origin=origin or Origin())
+    return replace(universe, bins=by_name, runtime=runtime, origin=origin)
 
 
 def as_universe(counts: Counts) -> Universe:

@@ -18,7 +18,7 @@ from rsframe.analysis.induction.covering import (
 from rsframe.analysis.induction.demands import Demands
 from rsframe.analysis.reducts.criterion import class_sizes
 from rsframe.analysis.reducts.greedy import held_out_search
-from rsframe.analysis.reducts.held_out import HeldOut, as_observations
+from rsframe.analysis.reducts.held_out import LeaveOneOut, as_observations
 from rsframe.analysis.reducts.partition import Ints, Partition, project
 from rsframe.counting.arrays import CountArrays
 from rsframe.measures.thresholds import reaches
@@ -60,7 +60,7 @@ def approximate_rules(
     seen = arrays if target is None else one_against_rest(arrays, target)
     everything = range(len(arrays.codes))
     # The attributes that predict best go first: their table is small, and shows joint effects.
-    focus = sorted(held_out_search(HeldOut.of(seen), len(everything)).attributes)
+    focus = sorted(held_out_search(LeaveOneOut.of(seen), len(everything)).attributes)
     observed, scale = _exactly_summable(arrays)
     stages: list[tuple[Sequence[int], Catalogue]] = [(everything, Catalogue(observed))]
     if 0 < len(focus) < len(everything):

@@ -4,35 +4,35 @@ from collections.abc import Iterator, Sequence
 
 from rsframe.analysis.reducts.criterion import Criterion
 from rsframe.analysis.reducts.partition import Partition
+from rsframe.measures.regions import dependency
+from rsframe.runtime.progress import Advance
 
 
-def core(criterion: Criterion) -> list[int]:
+def core(criterion: Criterion, advance: Advance = lambda _: None) -> list[int]:
     """The attributes that every reduct holds."""
-    return [attribute for attribute, _ in _indispensable(criterion)]
+    return [attribute for attribute, _ in _indispensable(criterion, advance)]
 
 
-def significance(dependency: Criterion) -> list[float]:
+def significance(gamma: Criterion, advance: Advance) -> list[float]:
     """For each attribute, γ of all the attributes less γ of the others."""
-    total = float(dependency.class_sizes.sum())
-    pure = dependency.signatures < dependency.arrays.n_classes
-    falls = [0.0] * len(dependency.arrays.codes)
-    for attribute, merged in _indispensable(dependency):
-        falls[attribute] = float(merged.weights[merged.take(pure)].sum()) / total
+    falls = [0.0] * gamma.n_attributes
+    for attribute, unsettled in _indispensable(gamma, advance):
+        falls[attribute] = dependency(gamma.excess(unsettled), gamma.total)
     return falls
 
 
-def _indispensable(criterion: Criterion) -> Iterator[tuple[int, Partition]]:
-    """Each attribute that the others cannot replace, with the granules they leave unsettled."""
+def _indispensable(criterion: Criterion, advance: Advance) -> Iterator[tuple[int, Partition]]:
+    """Each attribute that the others cannot replace, with the rows that they leave unsettled."""
 
     # Halving shares the refinements, so m attributes take m log m passes and not m².
     def without_each(part: Partition, rest: Sequence[int]) -> Iterator[tuple[int, Partition]]:
-        if not len(part) or not rest:
+        if len(part) and len(rest) > 1:
+            left, right = rest[: len(rest) // 2], rest[len(rest) // 2 :]
+            yield from without_each(criterion.unsettled(right, part), left)
+            yield from without_each(criterion.unsettled(left, part), right)
             return
-        if len(rest) == 1:
+        advance(len(rest))
+        if len(part) and rest:
             yield rest[0], part
-            return
-        left, right = rest[: len(rest) // 2], rest[len(rest) // 2 :]
-        yield from without_each(criterion.unsettled(right, part), left)
-        yield from without_each(criterion.unsettled(left, part), right)
 
-    return without_each(criterion.unsettled([]), range(len(criterion.arrays.codes)))
+    return without_each(criterion.unsettled([]), range(criterion.n_attributes))

@@ -15,8 +15,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rsframe.analysis.reducts.partition import Cells, Floats, Ints, Partition
+from rsframe.analysis.reducts.partition import Floats, Ints, Partition, Tallies
 from rsframe.counting.arrays import CountArrays
+from rsframe.measures.regions import dependency
 from rsframe.measures.thresholds import PAWLAK, Thresholds
 
 CRITERIA = ("entropy", "dependency")
@@ -25,7 +26,7 @@ CRITERIA = ("entropy", "dependency")
 _SAME_SHARE = 1e-10
 
 
-def entropy_losses(cells: Cells) -> Floats:
+def entropy_losses(cells: Tallies) -> Floats:
     """Each cell's part of N · H(decision | granule), in nats."""
     losses: Floats = cells.inside * np.log(cells.size / cells.inside)
     return losses
@@ -57,12 +58,26 @@ class Criterion:
         signatures[mixed.positions] = arrays.n_classes + kinds
         return cls(name, thresholds, arrays, class_sizes(arrays), signatures, mixed)
 
+    @property
+    def n_attributes(self) -> int:
+        return len(self.arrays.codes)
+
+    @property
+    def total(self) -> float:
+        """The weight of all the rows."""
+        return float(self.class_sizes.sum())
+
+    @property
+    def least_loss(self) -> float:
+        """The loss with all the attributes."""
+        return self.loss(self.mixed.cells())
+
     def unsettled(self, attributes: Sequence[int], within: Partition | None = None) -> Partition:
         """The granules on these attributes that merge different signatures."""
         part = Partition.whole(self.arrays) if within is None else within
         return part.refine(attributes, varied=self.signatures)
 
-    def loss(self, cells: Cells) -> float:
+    def loss(self, cells: Tallies) -> float:
         return float(self._losses(cells).sum())
 
     def excess(self, unsettled: Partition) -> float:
@@ -80,10 +95,11 @@ class Criterion:
 
     def value(self, loss: float) -> float:
         """A loss in the criterion's own terms: bits of conditional entropy, or γ."""
-        share = loss / float(self.class_sizes.sum())
-        return share / math.log(2) if self.name == "entropy" else 1 - share
+        if self.name == "entropy":
+            return loss / self.total / math.log(2)
+        return dependency(self.total - loss, self.total)
 
-    def _losses(self, cells: Cells) -> Floats:
+    def _losses(self, cells: Tallies) -> Floats:
         if self.name == "entropy":
             return entropy_losses(cells)
         sizes = self.class_sizes

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rsframe.analysis.reducts.criterion import Criterion, entropy_losses
-from rsframe.analysis.reducts.held_out import HeldOut, first_least, margin
-from rsframe.analysis.reducts.partition import Cells, Partition
+from rsframe.analysis.reducts.held_out import LeaveOneOut, first_least, margin
+from rsframe.analysis.reducts.partition import Partition, Tallies
 from rsframe.counting.arrays import CountArrays
 
 # Once the granules are many, candidates are compared on a sample of whole granules.
@@ -20,7 +20,7 @@ _BRIEF_EFFORT = 2_000_000
 
 
 @dataclass(frozen=True)
-class Search:
+class Selection:
     """The attributes that a search kept, and its loss with none, the first, the first two, ..."""
 
     attributes: list[int]
@@ -28,13 +28,13 @@ class Search:
     stopped: str
 
 
-def preserving_search(criterion: Criterion, tolerance: float, most: int) -> Search:
+def preserving_search(criterion: Criterion, tolerance: float, most: int) -> Selection:
     """Few attributes that give up at most the share `tolerance` of the criterion's gain."""
     parts = [criterion.unsettled([])]
     excesses = [criterion.excess(parts[0])]
     gain = max(excesses[0], 0.0)
     structural = tolerance == 0 and criterion.thresholds.exact
-    allowed = tolerance * gain + 1e-12 * float(criterion.class_sizes.sum())
+    allowed = tolerance * gain + 1e-12 * criterion.total
 
     def enough(part: Partition) -> bool:
         return not len(part) if structural else criterion.excess(part) <= allowed
@@ -61,8 +61,8 @@ def preserving_search(criterion: Criterion, tolerance: float, most: int) -> Sear
                     excesses.append(criterion.excess(parts[-1]))
                 if not criterion.thresholds.exact:
                     at = len(chosen)  # such a γ is not monotone, so earlier verdicts have lapsed
-    floor = criterion.loss(criterion.mixed.cells())
-    return Search(chosen, [floor + excess for excess in excesses], stopped)
+    floor = criterion.least_loss
+    return Selection(chosen, [floor + excess for excess in excesses], stopped)
 
 
 class _Chooser:
@@ -70,7 +70,7 @@ class _Chooser:
 
     def __init__(self, criterion: Criterion) -> None:
         self.criterion = criterion
-        self.held_out: HeldOut | None = HeldOut.of(criterion.arrays)
+        self.held_out: LeaveOneOut | None = LeaveOneOut.of(criterion.arrays)
 
     def next(self, part: Partition, chosen: list[int], room: int) -> Sequence[int]:
         criterion = self.criterion
@@ -103,7 +103,7 @@ class _Chooser:
         return group
 
 
-def _granules(cells: Cells) -> int:
+def _granules(cells: Tallies) -> int:
     return int(np.count_nonzero(cells.granule[1:] != cells.granule[:-1])) + 1
 
 
@@ -118,7 +118,7 @@ def _some_granules(part: Partition) -> Partition:
     return sample if len(sample) else part
 
 
-def held_out_search(held_out: HeldOut, most: int) -> Search:
+def held_out_search(held_out: LeaveOneOut, most: int) -> Selection:
     """The attributes that predict unseen rows best: grow while that clearly helps, then prune."""
     arrays = held_out.arrays
     whole = part = Partition.whole(arrays)
@@ -148,7 +148,7 @@ def held_out_search(held_out: HeldOut, most: int) -> Search:
         del chosen[-1 - first_least(losses)]
         loss = min(losses)
     losses = [held_out.loss(whole, chosen[:length]) for length in range(len(chosen) + 1)]
-    return Search(chosen, losses, stopped)
+    return Selection(chosen, losses, stopped)
 
 
 def held_out_gains(arrays: CountArrays) -> tuple[list[float], list[float], list[int]]:
@@ -156,7 +156,7 @@ def held_out_gains(arrays: CountArrays) -> tuple[list[float], list[float], list[
 
     A gain is the share of the held-out loss of the class frequencies that goes, and at least 0.
     """
-    held_out = HeldOut.of(arrays)
+    held_out = LeaveOneOut.of(arrays)
     everything = range(len(arrays.codes))
     search = held_out_search(held_out, len(everything))
     whole, chosen = Partition.whole(held_out.arrays), search.attributes

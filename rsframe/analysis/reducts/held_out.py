@@ -16,7 +16,7 @@ from itertools import combinations
 import numpy as np
 
 from rsframe.analysis.reducts.criterion import class_sizes
-from rsframe.analysis.reducts.partition import Cells, Floats, Ints, Partition
+from rsframe.analysis.reducts.partition import Floats, Ints, Partition, Tallies
 from rsframe.counting.arrays import CountArrays
 
 # Each set of attributes is scored at the best of these strengths of smoothing, in rows.
@@ -49,7 +49,7 @@ def first_least(losses: Sequence[float]) -> int:
 
 
 @dataclass(frozen=True)
-class HeldOut:
+class LeaveOneOut:
     """The leave-one-out log loss of partitions of `arrays`."""
 
     arrays: CountArrays
@@ -57,7 +57,7 @@ class HeldOut:
     class_sizes: Floats
 
     @classmethod
-    def of(cls, arrays: CountArrays) -> HeldOut:
+    def of(cls, arrays: CountArrays) -> LeaveOneOut:
         observed, whole = as_observations(arrays)
         return cls(observed, whole, class_sizes(observed))
 
@@ -91,7 +91,7 @@ class HeldOut:
                 return best
         return ()
 
-    def _loss(self, cells: Cells, held: Floats | float) -> float:
+    def _loss(self, cells: Tallies, held: Floats | float) -> float:
         # The class frequencies leave the row out too, or a granule of one row would gain by them.
         sizes = self.class_sizes + 0.5
         prior = (sizes.take(cells.label) - held) / (sizes.sum() - held)

@@ -23,7 +23,7 @@ _FUSED_CELLS = 1 << 17
 
 
 @dataclass(frozen=True)
-class Cells:
+class Tallies:
     """The weight of each class that occurs in each granule."""
 
     granule: Ints
@@ -105,7 +105,7 @@ class Partition:
         entries = kept if self.entries is None else self.entries.take(kept)
         return Partition(self.arrays, entries, ids, len(chosen))
 
-    def cells(self, attributes: Sequence[int] = (), weights: Floats | None = None) -> Cells:
+    def cells(self, attributes: Sequence[int] = (), weights: Floats | None = None) -> Tallies:
         """Count the classes in the granules that further attributes would give."""
         n_classes = self.arrays.n_classes
         if self._span(attributes) * n_classes >= 2**63:
@@ -121,9 +121,9 @@ class Partition:
         keys = keys.take(starts)
         granule = keys // n_classes
         inside = np.add.reduceat(weights.take(order), starts)
-        return Cells(_run_numbers(_starts(granule)), keys - granule * n_classes, inside)
+        return Tallies(_run_numbers(_starts(granule)), keys - granule * n_classes, inside)
 
-    def cells_by_each(self, attributes: Sequence[int]) -> Iterator[Cells]:
+    def cells_by_each(self, attributes: Sequence[int]) -> Iterator[Tallies]:
         """`cells([attribute])` for each attribute. One pass counts several where that fits."""
         sizes, n_classes = self.arrays.sizes, self.arrays.n_classes
         room = min(_FUSED_CELLS, len(self) // 8) // max(self.count * n_classes, 1)
@@ -208,10 +208,10 @@ def _leading(attributes: Sequence[int], sizes: list[int], room: int) -> Sequence
     return attributes
 
 
-def _table_cells(table: NDArray[Any], n_classes: int) -> Cells:
+def _table_cells(table: NDArray[Any], n_classes: int) -> Tallies:
     keys = np.flatnonzero(table > 0)
     granule = keys // n_classes
-    return Cells(granule, keys - granule * n_classes, table.take(keys).astype(float, copy=False))
+    return Tallies(granule, keys - granule * n_classes, table.take(keys).astype(float, copy=False))
 
 
 def _sort(keys: Ints, span: int) -> tuple[Ints, Ints]:
