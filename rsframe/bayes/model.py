@@ -15,7 +15,6 @@ from rsframe.batch.report import Report
 from rsframe.batch.scoring import score_parquet
 from rsframe.bayes import explanation, naive, storage
 from rsframe.bayes.learned import Learned
-from rsframe.bayes.options import ScoreOptions
 from rsframe.bayes.predictor import ModelPredictor
 from rsframe.binning.bins import Bins
 from rsframe.columns import free_name
@@ -32,6 +31,7 @@ from rsframe.io.atomic import PathLike
 from rsframe.io.saved import write_saved
 from rsframe.io.source import ReadOptions, SourceLike, open_source, scan
 from rsframe.measures.rules import share
+from rsframe.prediction.options import ScoreOptions
 from rsframe.prediction.scoring import open_for_scoring, score_source
 
 

@@ -14,7 +14,6 @@ import polars as pl
 from rsframe.bayes import storage
 from rsframe.bayes.explanation import reasons
 from rsframe.bayes.learned import Learned
-from rsframe.bayes.options import ScoreOptions
 from rsframe.bayes.scorer import Posterior, Scorer
 from rsframe.columns import Typed
 from rsframe.encoding.attribute import Attribute
@@ -22,6 +21,7 @@ from rsframe.encoding.decision import Decision
 from rsframe.errors import ColumnError, OptionError, listing
 from rsframe.measures.thresholds import Thresholds, ThresholdsLike, as_thresholds
 from rsframe.options import require_known, require_whole
+from rsframe.prediction.options import ScoreOptions
 from rsframe.prediction.predictor import TrainingCounts
 from rsframe.prediction.stages import Stages
 

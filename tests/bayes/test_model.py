@@ -1,6 +1,7 @@
 import datetime as dt
 import math
 import pickle
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,7 @@ from tests.reference import BY, Space, frames, repeated
 
 TINY = pl.DataFrame({"a": [0, 0, 1], "b": [0, 0, 1], "class": ["no", "no", "yes"]})
 METHODS = ["naive", "granular"]
+fit_naive = partial(rs.fit, method="naive")
 
 
 def p_no(model, **columns):
@@ -42,7 +44,7 @@ def test_probabilities_equal_categorical_naive_bayes(classes, smoothing):
     x, y = random.integers(0, np.arange(2, 22), (20_000, 20)), random.integers(0, classes, 20_000)
     x[:, 1] = np.where(random.random(len(y)) < 0.5, y % 3, x[:, 1])
     frame = pl.DataFrame(x).with_columns(y=y)
-    model = rs.fit(frame, "y", prior_by=frame.columns[:6], smoothing=smoothing)
+    model = fit_naive(frame, "y", prior_by=frame.columns[:6], smoothing=smoothing)
     peer = CategoricalNB(alpha=smoothing, class_prior=model.priors()["prior"].to_numpy()).fit(x, y)
     np.testing.assert_allclose(
         probabilities(model, frame), peer.predict_proba(x), atol=1e-9, rtol=0
@@ -52,7 +54,7 @@ def test_probabilities_equal_categorical_naive_bayes(classes, smoothing):
 
 @given(frames, frames, st.sampled_from(["skip", "value"]))
 def test_nulls_and_unseen_values_follow_the_definition(train, test, missing):
-    model = rs.fit(train, "y", weight="w", discretize=None, missing=missing, prior="frequency")
+    model = fit_naive(train, "y", weight="w", discretize=None, missing=missing, prior="frequency")
     rows = repeated(train).fill_nan(None).drop_nulls("y").to_dicts()
     for row, found in zip(test.fill_nan(None).to_dicts(), probabilities(model, test), strict=True):
         scores = []
@@ -73,19 +75,19 @@ def test_nulls_and_unseen_values_follow_the_definition(train, test, missing):
 @given(frames)
 def test_the_default_prior_equals_the_reference(frame):
     expected = [float(each[3]) for each in Space.of(frame, BY, "w").priors().values()]
-    found = rs.fit(frame, "y", weight="w", discretize=None).priors()["prior"]
+    found = fit_naive(frame, "y", weight="w", discretize=None).priors()["prior"]
     assert found.to_list() == pytest.approx(expected, abs=1e-14)
 
 
 @pytest.mark.parametrize("unknown", [2, -1, 2**40, None, math.nan, 0.5])
 def test_an_unknown_value_is_skipped(unknown):
-    assert p_no(rs.fit(TINY, "class"), a=unknown, b=0) == pytest.approx(9 / 11)
+    assert p_no(fit_naive(TINY, "class"), a=unknown, b=0) == pytest.approx(9 / 11)
 
 
 def test_rows_that_say_nothing_get_the_prior():
-    assert p_no(rs.fit(TINY, "class"), a=None, b=None) == pytest.approx(2 / 3)
-    assert p_no(rs.fit(TINY, "class", []), a=1) == pytest.approx(2 / 3)
-    unsmoothed = rs.fit(TINY, "class", smoothing=0)
+    assert p_no(fit_naive(TINY, "class"), a=None, b=None) == pytest.approx(2 / 3)
+    assert p_no(fit_naive(TINY, "class", []), a=1) == pytest.approx(2 / 3)
+    unsmoothed = fit_naive(TINY, "class", smoothing=0)
     assert p_no(unsmoothed, a=0, b=1) == pytest.approx(2 / 3)
     assert p_no(unsmoothed, a=1, b=1) == 0
 
@@ -95,7 +97,9 @@ def test_rows_that_say_nothing_get_the_prior():
     ["uniform", {"no": 2, "yes": 2}, lambda table: table["accuracy"], lambda _: pl.col("accuracy")],
 )
 def test_priors_are_normalised_and_ties_go_to_the_first_class(prior):
-    scored = rs.fit(TINY, "class", prior=prior).score(pl.DataFrame({"a": [7], "b": [7]}), keep=[])
+    scored = fit_naive(TINY, "class", prior=prior).score(
+        pl.DataFrame({"a": [7], "b": [7]}), keep=[]
+    )
     assert scored.row(0) == ("no", 0.5, 0.5)
 
 
@@ -119,24 +123,24 @@ def test_priors_are_normalised_and_ties_go_to_the_first_class(prior):
 )
 def test_bad_options_say_which(options, message):
     with pytest.raises(rs.OptionError, match=message):
-        rs.fit(TINY, "class", **options)
+        rs.fit(TINY, "class", **{"method": "naive"} | options)
 
 
 def test_a_rough_prior_of_zero_draws_a_warning():
     patients = rs.datasets.pawlak_example_2()
     with pytest.warns(rs.RsframeWarning, match=r"prior of '\+' is 0") as caught:
-        model = rs.fit(patients, "test", weight="support", prior="rough")
+        model = fit_naive(patients, "test", weight="support", prior="rough")
     assert caught[0].filename == __file__
     assert set(model.score(patients)["p_+"]) == {0}
     with pytest.warns(rs.RsframeWarning, match="frequency prior is used"):
-        model = rs.fit(patients, "test", "age", weight="support", prior="rough", prior_by="sex")
+        model = fit_naive(patients, "test", "age", weight="support", prior="rough", prior_by="sex")
     assert model.priors()["prior"].to_list() == [480 / 900, 420 / 900]
     assert model.attributes == ["age"]
 
 
 def test_weights_that_look_like_shares_draw_a_warning():
     with pytest.warns(rs.RsframeWarning, match="look like shares"):
-        rs.fit(TINY.with_columns(w=1 / 3), "class", weight="w")
+        fit_naive(TINY.with_columns(w=1 / 3), "class", weight="w")
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -225,7 +229,7 @@ def test_an_old_prediction_never_passes_for_a_new_one(model, customers):
     ids=lambda labels: str(labels.dtype),
 )
 def test_predictions_have_the_decisions_dtype_after_saving(labels, tmp_path):
-    rs.fit(TINY.with_columns(labels.alias("class")), "class").save(tmp_path / "model")
+    fit_naive(TINY.with_columns(labels.alias("class")), "class").save(tmp_path / "model")
     model = rs.load(tmp_path / "model")
     assert model.classes == sorted(set(labels))
     for frame in (TINY, TINY.lazy()):
@@ -234,7 +238,7 @@ def test_predictions_have_the_decisions_dtype_after_saving(labels, tmp_path):
 
 
 def test_several_decision_columns_predict_a_struct(tmp_path):
-    rs.fit(TINY, ["class", "b"]).save(tmp_path / "model")
+    fit_naive(TINY, ["class", "b"]).save(tmp_path / "model")
     for frame in (TINY, TINY.lazy()):
         scored = rs.load(tmp_path / "model").score(frame, keep=[]).lazy().collect()
         assert scored.columns == ["prediction", "p_no_0", "p_yes_1"]
@@ -242,11 +246,11 @@ def test_several_decision_columns_predict_a_struct(tmp_path):
 
 
 def test_a_sum_of_tables_fits_the_model_of_all_the_rows(customers):
-    direct = rs.fit(customers, "outcome")
+    direct = fit_naive(customers, "outcome")
     parts = customers.head(1_000), customers.tail(2_000)
     for discretize in (None, direct.bins):
         old, new = (rs.granulate(part, "outcome", discretize=discretize) for part in parts)
-        found = probabilities(rs.fit(old + new), customers)
+        found = probabilities(fit_naive(old + new), customers)
         np.testing.assert_allclose(found, probabilities(direct, customers), atol=1e-12)
 
 
@@ -275,13 +279,13 @@ def test_tuned_smoothing_is_light_on_signal_and_heavy_on_noise():
     random = np.random.default_rng(0)
     y = random.integers(0, 2, 300)
     frame = pl.DataFrame({"signal": y, "noise": random.integers(0, 20, 300), "y": y})
-    signal, noise = rs.fit(frame, "y", smoothing="tuned")._learned.strengths
+    signal, noise = fit_naive(frame, "y", smoothing="tuned")._learned.strengths
     assert signal < 0.1
     assert noise > 4
 
 
 def test_likelihoods_are_smoothed_counts():
-    assert rs.fit(TINY, "class", "a").likelihoods().rows() == [
+    assert fit_naive(TINY, "class", "a").likelihoods().rows() == [
         ("a", "0", "no", 2, 3 / 4),
         ("a", "0", "yes", 0, 1 / 3),
         ("a", "1", "no", 0, 1 / 4),
@@ -369,7 +373,7 @@ def test_a_misspelt_option_for_scoring_is_named(model, customers):
 @pytest.mark.parametrize("options", [{"nominal": "x"}, {"discretize": {"x": [0.2, 0.3, 0.7]}}])
 def test_narrow_floats_match_the_values_that_they_spell(options):
     frame = pl.DataFrame({"x": [0.1, 0.2, 0.3, 0.7] * 9, "y": list("abab") * 9})
-    scored = rs.fit(frame, "y", **options).score(frame.cast({"x": pl.Float32}))
+    scored = fit_naive(frame, "y", **options).score(frame.cast({"x": pl.Float32}))
     assert scored["prediction"].to_list() == frame["y"].to_list()
 
 
@@ -377,7 +381,7 @@ def test_a_column_of_nan_matches_text_in_files_too(tmp_path):
     frame = pl.DataFrame({"x": ["a", None] * 5, "y": ["p", "q"] * 5})
     frame.write_parquet(tmp_path / "full.parquet")
     frame.with_columns(x=math.nan).write_parquet(tmp_path / "blank.parquet")
-    for scorer in (rs.fit(frame, "y", missing="value"), rs.granulate(frame, "y").algorithm()):
+    for scorer in (fit_naive(frame, "y", missing="value"), rs.granulate(frame, "y").algorithm()):
         assert set(scorer.score(tmp_path / "blank.parquet").collect()["prediction"]) == {"q"}
     assert rs.granulate(tmp_path, "y").granules().select("x", "size").rows() == [
         ("a", 5),
@@ -400,8 +404,8 @@ def test_a_model_of_an_expression_is_not_measured_against_the_raw_column(tmp_pat
     frame, flipped = TINY.with_columns(pl.col("class") == "no"), ~pl.col("class")
     rs.granulate(frame, flipped).save(tmp_path / "table")
     table = rs.load(tmp_path / "table")
-    rs.fit(table + table).save(tmp_path / "model")
-    for model in (rs.fit(frame, flipped), rs.load(tmp_path / "model")):
+    fit_naive(table + table).save(tmp_path / "model")
+    for model in (fit_naive(frame, flipped), rs.load(tmp_path / "model")):
         with pytest.raises(rs.OptionError, match="predicts an expression"):
             rs.evaluate(model, frame)
         assert rs.evaluate(model, frame, decision=flipped).metrics["accuracy"].item() == 1
@@ -427,14 +431,14 @@ def test_a_folder_that_is_read_or_only_partly_rescored_is_left_alone(tmp_path):
 def test_scores_past_the_range_of_a_float_stay_exact():
     # Each column alone gives odds of 101 to 1, so 200 of them give about e to the power of 923.
     frame = pl.DataFrame({f"a{at}": [0, 1] for at in range(200)} | {"y": [0, 1], "w": [100, 100]})
-    model = rs.fit(frame, "y", weight="w")
+    model = fit_naive(frame, "y", weight="w")
     nearly_even = pl.DataFrame({f"a{at}": [int(at <= 100)] for at in range(200)})
     assert model.score(frame, keep=[]).rows() == [(0, 1, 0), (1, 0, 1)]
     assert model.score(nearly_even)["p_1"].item() == pytest.approx(101**2 / (101**2 + 1), abs=1e-12)
 
 
 def test_scoring_takes_the_options_for_reading_and_numpy_integers(tmp_path):
-    model = rs.fit(pl.DataFrame({"a": [0, 0, 1], "y": ["no", "no", "yes"]}), "y", method="naive")
+    model = fit_naive(pl.DataFrame({"a": [0, 0, 1], "y": ["no", "no", "yes"]}), "y")
     path = tmp_path / "rows.csv"
     path.write_text("a:b\n1:x\n")
     scored = model.score(path, separator=":", explain=np.int64(1)).collect()
