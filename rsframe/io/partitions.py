@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
@@ -10,12 +10,15 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from rsframe.io.listing import is_hidden, is_url
+from rsframe.io.listing import is_hidden
+from rsframe.urls import is_url
 
 Partition = dict[str, str | None]
 
 _FOLDER = re.compile(r"([^=]+)=([^=]*)")
 _NULLS = ("__HIVE_DEFAULT_PARTITION__", "")
+# As DuckDB, pandas, Dask and R may spell a missing number or date. In text they are words.
+_NULL_WORDS = ("NULL", "null", "None", "nan", "NaN", "NaT", "<NA>", "NA")
 
 
 def table_root(root: str) -> str:
@@ -51,7 +54,10 @@ def partition_dtypes(
     for root in roots if values else ():
         if not is_url(root):
             _add_neighbours(Path(root or "/"), values)
-    return {key: _dtype({text for text in texts if text}) for key, texts in values.items()}
+    return {
+        key: _dtype({text for text in texts if text and text not in _NULL_WORDS})
+        for key, texts in values.items()
+    }
 
 
 def hinted_dtype(
@@ -70,11 +76,30 @@ def hinted_dtype(
 
 def parsed(text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     """The values that folders' names spell."""
+    if dtype != pl.String:
+        text = pl.when(~text.is_in(_NULL_WORDS)).then(text)
     if dtype == pl.Boolean:
         return text.str.to_lowercase().replace_strict({"true": True, "false": False, None: None})
     if dtype.is_temporal():
         return text.str.strptime(dtype)  # type: ignore[arg-type]
     return text.cast(dtype)
+
+
+def polars_reads(path: str, partition: Partition, keys: Mapping[str, pl.DataType]) -> bool:
+    """Whether Polars' own partition reading, which lets a filter skip files, would be right.
+
+    It takes every ``key=value`` in a path, even above the table, and knows one spelling of null.
+    """
+    return (
+        0 < len(partition) == path.count("=")
+        and f"={os.sep}" not in path
+        and all(
+            f"{key}=" in path
+            and keys[key] in (pl.String, pl.Int64, pl.Date, pl.Boolean)
+            and value not in _NULL_WORDS
+            for key, value in partition.items()
+        )
+    )
 
 
 def _split(path: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import errno
 import os
-import sys
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -11,26 +11,20 @@ from typing import Any, Protocol, TypeAlias, Unpack, cast
 
 import polars as pl
 
-from rsframe.engine.faults import READ_FAILURES, cause, reading_file, system_cause
-from rsframe.errors import ColumnError, DataError, OptionError, ReadError, listing
+from rsframe.engine.faults import READ_FAILURES, reading_file, system_cause
+from rsframe.engine.streaming import batches_of
+from rsframe.errors import ColumnError, ReadError, listing
 from rsframe.io.atomic import PathLike
-from rsframe.io.listing import list_files
+from rsframe.io.frames import convert
+from rsframe.io.joining import Needs as Needs
+from rsframe.io.joining import Run, common_schema, plan_runs, respelled, with_text_scans
+from rsframe.io.listing import folder_at, list_files, plain_location
+from rsframe.io.logged import is_delta, open_delta
 from rsframe.io.partitions import hinted_dtype, partition_dtypes
-from rsframe.io.parts import (
-    Part,
-    Run,
-    Schema,
-    common_schema,
-    open_part,
-    plan_runs,
-    respelled,
-    split_part,
-    with_text_scans,
-)
-from rsframe.io.text import TextOptions
-
-Needs: TypeAlias = Mapping[str, pl.DataType | None]
-"""The columns that a job uses, each with the dtype that a model knows it by, or None."""
+from rsframe.io.parts import Part, Schema, open_part, split_part
+from rsframe.io.text import TextOptions, tidy
+from rsframe.options import require_known
+from rsframe.urls import shown
 
 _WRITE_CAUSES = {os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)}
 
@@ -52,13 +46,19 @@ class Source:
     """Rows in a frame or in files, with their columns known and nothing else read yet."""
 
     columns: tuple[str, ...]
-    data: pl.DataFrame | pl.LazyFrame | None = None
+    data: pl.DataFrame | pl.LazyFrame | None = field(default=None, repr=False)
     parts: tuple[Part, ...] = field(default=(), repr=False)
     keys: Schema = field(default_factory=dict)
     """The dtypes of the partition columns."""
     options: ReadOptions = field(default_factory=ReadOptions, repr=False)
-    locations: tuple[str, ...] = ()
-    """The paths and globs as they were given."""
+    locations: tuple[str, ...] = field(default=(), repr=False)
+    """The paths, globs and URLs that were given."""
+    behind: tuple[str, ...] = field(default=(), repr=False)
+    """The files that `data` reads, if it is an Arrow dataset or a Delta table."""
+    nominal: frozenset[str] = frozenset()
+    """The columns that pandas or Arrow holds as categories, even if their values are numbers."""
+    mixed: frozenset[str] = frozenset()
+    """The columns of Python objects with no common dtype, which became text."""
     schema: Schema | None = None
     """Once settled, the dtypes, which a piece shares with the whole."""
     hints: Schema = field(default_factory=dict, repr=False)
@@ -78,8 +78,8 @@ class Source:
     def label(self) -> str:
         """What a message calls the source."""
         if len(self.parts) > 1:
-            return f"{self.parts[0].path} and {len(self.parts) - 1:,} more"
-        return self.parts[0].path if self.parts else "the frame"
+            return f"{shown(self.parts[0].path)} and {len(self.parts) - 1:,} more"
+        return shown((*self.files, *self.locations, "the frame")[0])
 
     @cached_property
     def _known(self) -> frozenset[str]:
@@ -89,8 +89,10 @@ class Source:
         """The source's spelling of a column. In files, a lone match in another case will do."""
         if name in self._known:
             return name
-        alike = [column for column in self.columns if column.casefold() == str(name).casefold()]
-        if self.parts and len(alike) == 1:
+        is_text = any(part.format == "text" for part in self.parts)
+        wanted = (tidy(str(name)) if is_text else str(name)).casefold()
+        alike = [column for column in self.columns if column.casefold() == wanted]
+        if self.locations and len(alike) == 1:
             return alike[0]
         raise _missing(name, self.columns, self.label)
 
@@ -139,19 +141,18 @@ class Source:
             if system_cause(error) in _WRITE_CAUSES:
                 raise
             if isinstance(self.data, pl.LazyFrame):
-                raise ReadError(f"Cannot collect the LazyFrame: {cause(error)}.") from error
-            message = str(error)
-            pieces = self.pieces(needs=needs or {}) if self.parts else []
-            for piece in sorted(pieces, key=lambda piece: piece.files[0] not in message):
+                with reading_file(self.label if self.locations else "the LazyFrame"):
+                    raise
+            for piece in self.pieces(needs=needs or {}) if self.parts else []:
                 with reading_file(piece.files[0]):
-                    piece.frame().sink_batches(lambda _: None, lazy=False)
+                    deque(batches_of(piece.frame()), maxlen=0)
             raise
 
     def _plan(self, needs: Needs | None) -> tuple[list[Run], Schema]:
         for name in needs or ():
             for part in self.parts:
                 if name not in part.schema and name not in part.partition:
-                    raise _missing(name, part.columns, part.path)
+                    raise _missing(name, part.columns, shown(part.path))
         hints = self.hints | _hints(needs)
         news = {name: dtype for name, dtype in hints.items() if dtype != self.hints.get(name)}
         keys = {
@@ -172,7 +173,14 @@ class Source:
 
 
 SourceLike: TypeAlias = (
-    Source | pl.DataFrame | pl.LazyFrame | ArrowStream | PathLike | Sequence[PathLike]
+    Source
+    | pl.DataFrame
+    | pl.LazyFrame
+    | ArrowStream
+    | Mapping[str, Any]
+    | Sequence[Mapping[str, Any]]
+    | PathLike
+    | Sequence[PathLike]
 )
 
 
@@ -182,10 +190,10 @@ def scan(source: SourceLike, **options: Unpack[ReadOptions]) -> pl.LazyFrame:
     Parameters
     ----------
     source
-        A DataFrame, a LazyFrame, a table that exports Arrow, or a path, glob, folder, URL or
-        list of Parquet, Arrow IPC, NDJSON, CSV or Excel files. In folders, names that start with
-        ``_`` or ``.`` are skipped, and names such as ``shop=007`` become columns. A column that
-        only some files have is null in the others.
+        A Polars, pandas or Arrow table, a dict of columns, a list of dicts, the root of a Delta
+        table, or a path, glob, folder, URL or list of Parquet, Arrow IPC, JSON, CSV or Excel
+        files. In folders, names that start with ``_`` or ``.`` are skipped, and names such as
+        ``shop=007`` become columns. A column that only some files have is null in the others.
     **options
         ``storage_options`` for cloud URLs, as in Polars, and the options for text files.
 
@@ -199,69 +207,37 @@ def scan(source: SourceLike, **options: Unpack[ReadOptions]) -> pl.LazyFrame:
 
 def open_source(source: SourceLike, **options: Unpack[ReadOptions]) -> Source:
     """Find a source's files and columns. A `Source` passes through."""
-    if unknown := options.keys() - ReadOptions.__optional_keys__:
-        raise OptionError(
-            f"Unknown option {listing(sorted(unknown))}. The options for reading files are "
-            f"{listing(sorted(ReadOptions.__optional_keys__))}."
-        )
+    require_known(options, ReadOptions.__optional_keys__)
     if isinstance(source, Source):
         return source
-    if isinstance(source, pl.DataFrame):
-        return Source(tuple(source.columns), source)
-    if isinstance(source, pl.LazyFrame):
-        with reading_file("the LazyFrame"):
-            return Source(tuple(source.collect_schema()), source)
-    if isinstance(source, str | os.PathLike):
-        return _open_files([source], options)
-    if hasattr(source, "scanner"):
-        return open_source(pl.scan_pyarrow_dataset(cast(Any, source)))
-    if hasattr(source, "__arrow_c_stream__"):
-        return open_source(_from_arrow(source))
-    if isinstance(source, Sequence) and all(isinstance(path, str | os.PathLike) for path in source):
-        return _open_files(source, options)
-    raise DataError(
-        f"Cannot read a {type(source).__name__}. Give a Polars, pandas or Arrow table, or a path, "
-        "glob, folder or list of files."
+    paths: Any = [source] if isinstance(source, str | os.PathLike) else source
+    if isinstance(paths, Sequence) and all(isinstance(path, str | os.PathLike) for path in paths):
+        return _open_paths(tuple(map(plain_location, paths)), options)
+    return from_memory(source)
+
+
+def from_memory(table: Any, *, index: bool = True) -> Source:
+    """A table that is not a path. With `index=False` a pandas frame's index is left out."""
+    found = convert(table, index=index)
+    with reading_file("the LazyFrame"):
+        columns = tuple(found.frame.collect_schema())
+    return Source(
+        columns, found.frame, behind=found.files, nominal=found.nominal, mixed=found.mixed
     )
 
 
-def _from_arrow(table: Any) -> pl.DataFrame:
-    # Read once and for all: an Arrow stream is empty the second time.
-    try:
-        pandas = sys.modules.get("pandas")
-        if pandas and isinstance(table, pandas.DataFrame):
-            return pl.DataFrame([_from_pandas(name, column) for name, column in table.items()])
-        return pl.DataFrame(table)
-    except DataError:
-        raise
-    except (ValueError, TypeError, NotImplementedError, *READ_FAILURES) as error:
-        raise DataError(f"Cannot convert the {type(table).__name__}: {cause(error)}.") from error
-
-
-def _from_pandas(name: object, column: Any) -> pl.Series:
-    values = column.cat.categories if column.dtype == "category" else column
-    # Intervals would arrive as structs and periods as ordinals, where labels are meant.
-    if values.dtype.name.startswith(("interval", "period")):
-        column = column.astype("category").cat.rename_categories(str)
-    try:
-        return pl.Series(str(name), column, nan_to_null=True)
-    except (ValueError, TypeError, NotImplementedError) as error:
-        raise DataError(
-            f"Cannot convert column {name!r}: {cause(error)}. Cast or drop it."
-        ) from error
-
-
-def _open_files(locations: Sequence[PathLike], options: ReadOptions) -> Source:
+def _open_paths(locations: tuple[str, ...], options: ReadOptions) -> Source:
     if not locations:
         raise ReadError("The list of files is empty.")
     storage, text = options.get("storage_options"), _text_options(options)
-    names = tuple(os.fspath(location) for location in locations)
-    parts = respelled(
-        [open_part(file, text, storage) for name in names for file in list_files(name, storage)]
-    )
+    if len(locations) == 1 and (root := folder_at(locations[0])) and is_delta(root, storage):
+        frame, files = open_delta(root, storage)
+        return replace(from_memory(frame), locations=locations, behind=files)
+    parts = respelled([open_part(file, text, storage) for file in list_files(locations, storage)])
     keys = partition_dtypes((part.partition for part in parts), {part.root for part in parts})
-    stored = dict.fromkeys(name for part in parts for name in part.schema)
-    return Source(tuple({**stored, **keys}), None, parts, keys, options, names)
+    columns = dict.fromkeys(name for part in parts for name in part.schema) | keys
+    nominal = frozenset(name for part in parts for name in part.conventions.nominal)
+    return Source(tuple(columns), None, parts, keys, options, locations, nominal=nominal)
 
 
 def _hints(needs: Needs | None) -> Schema:

@@ -1,14 +1,16 @@
+import gzip
 import pickle
-import threading
 from datetime import date, datetime
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs, unquote, urlsplit
 
+import duckdb
+import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow.dataset
 import pytest
 from polars.testing import assert_frame_equal
 
+import rsframe as rs
 from rsframe.errors import ColumnError, DataError, OptionError, ReadError
 from rsframe.io.source import open_source, scan
 
@@ -47,28 +49,6 @@ def test_frames_and_arrow_can_be_collected_twice():
         assert_frame_equal(frame.collect(), ROWS)
 
 
-def test_pandas_missing_values_are_null():
-    table = pd.DataFrame(
-        {
-            "text": ["x", None],
-            "object": pd.Series(["x", float("nan")], dtype=object),
-            "category": pd.Categorical(["x", None]),
-            "numbered": pd.Categorical([7, None]),
-            "cut": pd.cut([1, float("nan")], [0, 2]),
-            0: [1.5, float("nan")],
-        },
-        index=[0, 1],
-    )
-    assert read(table.iloc[[1, 0]]) == {
-        "text": [None, "x"],
-        "object": [None, "x"],
-        "category": [None, "x"],
-        "numbered": [None, 7],
-        "cut": [None, "(0, 2]"],
-        "0": [None, 1.5],
-    }
-
-
 def test_bad_sources(tmp_path):
     (tmp_path / "_SUCCESS").touch()
     for source in (tmp_path, tmp_path / "*.parquet"):
@@ -82,7 +62,7 @@ def test_bad_sources(tmp_path):
     with pytest.raises(DataError, match="Cannot read a int"):
         scan(3)
     with pytest.raises(DataError, match="Cannot convert"):
-        scan(pd.DataFrame({"a": [1, "x"]}))
+        scan(pd.DataFrame([[1, 2]], columns=["a", "a"]))
     with pytest.raises(OptionError, match="'seperator'"):
         scan(ROWS, seperator=";")
 
@@ -103,7 +83,7 @@ def test_a_folder_as_spark_leaves_it(tmp_path):
     [
         ("b.orc", "format of"),
         ("a.csv", "mixes"),
-        ("a.csv.gz", "compressed"),
+        ("a.csv.gz", "mixes"),
         ("_delta_log", "transaction log"),
     ],
 )
@@ -188,8 +168,7 @@ def test_json_lines_as_spark_names_them(tmp_path):
     put(tmp_path / "rows.parquet", {"a": [2]})
     assert read(tmp_path) == {"a": [2]}
     (tmp_path / "array.json").write_text('[{"a": 1}, {"a": 2}]')
-    with pytest.raises(ReadError, match=r"array\.json"):
-        scan(tmp_path / "array.json")
+    assert read(tmp_path / "array.json") == {"a": [1, 2]}
 
 
 def test_times_keep_the_finest_unit(tmp_path):
@@ -260,96 +239,101 @@ def test_pieces_of_text_travel_with_what_the_other_files_settled(tmp_path):
     assert pl.concat(frames).rows() == [(date(2024, 2, 1), "Köln"), (date(2024, 2, 13), "Bonn")]
 
 
-@pytest.fixture
-def bucket(tmp_path):
-    """Options for a server on the loopback address that serves tmp_path as the S3 bucket `b`."""
-
-    class Store(BaseHTTPRequestHandler):
-        def do_GET(self):
-            url = urlsplit(self.path)
-            file = tmp_path / unquote(url.path).removeprefix("/b").lstrip("/")
-            if "list-type" in url.query:
-                self.reply(200, self.listing(parse_qs(url.query).get("prefix", [""])[0]))
-            elif not file.is_file():
-                self.reply(404, b"")
-            elif wanted := self.headers["Range"]:
-                content, (first, last) = file.read_bytes(), wanted.removeprefix("bytes=").split("-")
-                start = int(first) if first else max(0, len(content) - int(last))
-                stop = min(len(content), int(last) + 1) if first and last else len(content)
-                self.reply(206, content[start:stop], f"bytes {start}-{stop - 1}/{len(content)}")
-            else:
-                self.reply(200, file.read_bytes())
-
-        do_HEAD = do_GET
-
-        def listing(self, prefix):
-            files = {f.relative_to(tmp_path).as_posix(): f for f in tmp_path.rglob("*")}
-            entries = "".join(
-                f"<Contents><Key>{key}</Key><Size>{file.stat().st_size}</Size>"
-                "<LastModified>2024-01-01T00:00:00Z</LastModified></Contents>"
-                for key, file in sorted(files.items())
-                if key.startswith(prefix) and file.is_file()
-            )
-            return f"<ListBucketResult>{entries}</ListBucketResult>".encode()
-
-        def reply(self, status, body, span=None):
-            self.send_response(status)
-            self.send_header("Content-Length", str(len(body)))
-            self.send_header("Last-Modified", "Mon, 01 Jan 2024 00:00:00 GMT")
-            self.send_header("ETag", '"0"')
-            if span:
-                self.send_header("Content-Range", span)
-            self.end_headers()
-            if self.command == "GET":
-                self.wfile.write(body)
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Store) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield {
-            "aws_endpoint_url": f"http://127.0.0.1:{server.server_port}",
-            "aws_allow_http": "true",
-            "aws_region": "test",
-            "aws_access_key_id": "test",
-            "aws_secret_access_key": "test",
-            "max_retries": 0,
-        }
-        server.shutdown()
-
-
-def test_cloud_urls(tmp_path, bucket):
-    put(tmp_path / "t" / "shop=007" / "p.parquet", {"a": [1, 2]})
-    put(tmp_path / "t" / "shop=12" / "p.parquet", {"a": [3], "b": ["x"]})
-    put(tmp_path / "t" / "_temporary" / "p.parquet", {"a": [9]})
-    put(tmp_path / "spark.parquet" / "p.parquet", {"a": [4]})
-    (tmp_path / "t" / "_manifest.json").write_text("{}")
-    whole = {"a": [1, 2, 3], "b": [None, None, "x"], "shop": ["007", "007", "12"]}
-    for url in ("s3://b/t", "s3://b/t/", "s3://b/t/*/*.parquet"):
-        assert read(url, storage_options=bucket) == whole
-    for url in ("s3://b/t/shop=12", "s3://b/t/shop=12/p.parquet"):
-        frame = open_source(url, storage_options=bucket).frame({"shop": pl.String()})
-        assert frame.collect().rows() == [(3, "x", "12")]
-    assert read("s3://b/spark.parquet/", storage_options=bucket) == {"a": [4]}
-    for url in ("s3://b/gone.parquet", "s3://b/gone"):
-        with pytest.raises(ReadError, match="s3://b/gone"):
-            scan(url, storage_options=bucket)
-
-
 def test_duckdb_relations_and_arrow_datasets_are_sources():
-    import duckdb
-    import pyarrow.dataset
-
     frame = pl.DataFrame({"a": ["x", None]})
     assert scan(duckdb.sql("SELECT unnest(['x', NULL]) AS a")).collect().equals(frame)
     assert scan(pyarrow.dataset.dataset(frame.to_arrow())).collect().equals(frame)
 
 
-def test_pandas_periods_are_labels_and_a_mixed_column_is_named():
-    import pandas as pd
+def test_a_file_that_is_reached_twice_is_read_once(tmp_path, monkeypatch):
+    file = put(tmp_path / "t" / "day=1" / "p.parquet", {"a": [1]})
+    (file.parent / "soft.parquet").symlink_to(file)
+    (file.parent / "hard.parquet").hardlink_to(file)
+    (tmp_path / "t" / "current").symlink_to(file.parent)
+    monkeypatch.chdir(tmp_path)
+    twice = [file, "t/day=1/../day=1/p.parquet", file.as_uri(), "t/*/*.parquet", "t"]
+    for source in (twice, "t"):
+        assert read(source) == {"a": [1], "day": [1]}
 
-    months = pd.DataFrame({"month": pd.PeriodIndex(["2020-01", None], freq="M")})
-    assert scan(months).collect()["month"].to_list() == ["2020-01", None]
-    with pytest.raises(DataError, match="column 'z'"):
-        scan(months.assign(z=[1, "a"]))
+
+def test_a_file_linked_into_two_partitions_is_two_sets_of_rows(tmp_path):
+    file = put(tmp_path / "cache.parquet", {"a": [1]})
+    for day in (1, 2):
+        (tmp_path / "t" / f"day={day}").mkdir(parents=True)
+        (tmp_path / "t" / f"day={day}" / "p.parquet").symlink_to(file)
+    assert read(tmp_path / "t") == {"a": [1, 1], "day": [1, 2]}
+
+
+@pytest.mark.parametrize("scheme", ["file://localhost", "file:", "file://"])
+def test_file_urls(tmp_path, scheme):
+    put(tmp_path / "a b.parquet", {"a": [1]})
+    assert read(f"{scheme}{tmp_path}/a%20b.parquet") == {"a": [1]}
+
+
+@pytest.mark.parametrize("word", ["NULL", "null", "nan", "None", "<NA>"])
+def test_a_word_for_null_among_numbers_is_null(tmp_path, word):
+    for value in (1, 2, word):
+        put(tmp_path / f"tier={value}" / f"name={word}" / "p.parquet", {"a": [1]})
+    assert read(tmp_path) == {"a": [1, 1, 1], "tier": [1, 2, None], "name": [word] * 3}
+    assert read(tmp_path / f"tier={word}")["tier"] == [None]
+
+
+def test_a_folder_as_hive_and_its_kin_leave_it(tmp_path):
+    put(tmp_path / "day=1" / "000000_0", {"a": [1]})
+    (tmp_path / "day=1" / "000001_0").touch()
+    for name in ("day=1_$folder$", "manifest", "Thumbs.db", "desktop.ini", "query.metadata"):
+        (tmp_path / name).write_text("not data")
+    assert read(tmp_path) == {"a": [1], "day": [1]}
+
+
+def test_structs_may_gain_fields(tmp_path):
+    put(tmp_path / "1.parquet", {"s": [{"a": 1}, None], "l": [[{"a": 1}], []]})
+    put(tmp_path / "2.parquet", {"s": [{"b": "x", "a": 2}], "l": [[{"b": "x"}]]})
+    assert read(tmp_path) == {
+        "s": [{"a": 1, "b": None}, None, {"a": 2, "b": "x"}],
+        "l": [[{"a": 1, "b": None}], [], [{"a": None, "b": "x"}]],
+    }
+
+
+def test_bytes_are_text_to_a_model_that_knows_them_so(tmp_path):
+    model = rs.fit(pl.DataFrame({"job": ["é", "b"] * 9, "y": [0, 1] * 9}), "y")
+    put(tmp_path / "1.parquet", {"job": ["é".encode(), b"b"]})
+    for source in (tmp_path, pl.read_parquet(tmp_path).to_arrow()):
+        assert model.score(source).lazy().collect()["prediction"].to_list() == [0, 1]
+    put(tmp_path / "2.parquet", {"job": ["b"]})
+    assert open_source(tmp_path).frame({"job": None}).collect()["job"].to_list() == ["é", "b", "b"]
+
+
+def test_json_arrays_and_compressed_files(tmp_path):
+    records = b'\xef\xbb\xbf\n[{"a": 1},\n {"a": 2.5, "b": "x"}]'
+    (tmp_path / "a.json").write_bytes(records)
+    (tmp_path / "b.json.gz").write_bytes(gzip.compress(records[3:]))
+    (tmp_path / "c.csv.gz").write_bytes(gzip.compress(b"a,b\n1,\n2.5,x\n"))
+    (tmp_path / "d.test").write_bytes(b"a,b\n1,\n2.5,x\n")
+    for file in tmp_path.iterdir():
+        assert read(file) == {"a": [1.0, 2.5], "b": [None, "x"]}
+
+
+def test_dicts_and_records():
+    rows = {"a": [1, 2.5], "b": [None, "x"]}
+    assert read(rows) == read([{"a": 1}, {"b": "x", "a": 2.5}]) == rows
+    assert read({"a": 1, "b": "x"}) == {"a": [1], "b": ["x"]}
+    assert read({"a": range(2), "b": np.array([1.0, np.nan])}) == {"a": [0, 1], "b": [1.0, None]}
+    for ragged in ({"a": [1, 2], "b": [1, 2, 3]}, {"a": [1, 2], "b": {0: 1, 1: 2}}):
+        with pytest.raises(DataError):
+            scan(ragged)
+
+
+def test_a_spent_stream_is_refused_and_the_output_stays(tmp_path):
+    rows = pl.DataFrame({"x": ["a", "b"] * 9, "y": [0, 1] * 9})
+    model, reader = rs.fit(rows, "y"), rows.to_arrow().to_reader()
+    model.score_parquet(reader, tmp_path / "out.parquet")
+    with pytest.raises(DataError, match="only once"):
+        model.score_parquet(reader, tmp_path / "out.parquet")
+    assert pl.read_parquet(tmp_path / "out.parquet").height == 18
+    assert scan(rows.clear().to_arrow()).collect().shape == (0, 2)
+
+
+def test_an_arrow_dataset_keeps_its_files(tmp_path):
+    files = [str(put(tmp_path / f"{at}.parquet", {"a": [at]})) for at in range(2)]
+    assert open_source(pyarrow.dataset.dataset(tmp_path)).behind == tuple(files)

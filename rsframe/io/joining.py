@@ -1,0 +1,162 @@
+"""Several files as one table, though their columns and dtypes may differ."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+import polars as pl
+import polars.selectors as cs
+
+from rsframe.columns import column
+from rsframe.dtypes import common_dtype, converted, is_text, nan_as_null
+from rsframe.engine.faults import reading_file
+from rsframe.engine.scans import Storage
+from rsframe.errors import ColumnError
+from rsframe.io.partitions import parsed, polars_reads
+from rsframe.io.parts import Part, Schema, scan_parts
+from rsframe.io.text import TextOptions, scan_files
+from rsframe.urls import shown
+
+Needs = Mapping[str, pl.DataType | None]
+"""The columns that a job uses, each with the dtype that a model knows it by, or None."""
+
+
+def respelled(parts: Sequence[Part]) -> tuple[Part, ...]:
+    """Give headers that differ only in letter case one spelling, unless one file has both."""
+    spellings: dict[str, str] = {}
+    twins = set()
+    for part in parts:
+        if part.format == "text":
+            folded = Counter(name.casefold() for name in part.schema)
+            twins |= {name for name, count in folded.items() if count > 1}
+            spellings = {name.casefold(): name for name in part.schema} | spellings
+
+    def spelled(name: str) -> str:
+        return name if name.casefold() in twins else spellings[name.casefold()]
+
+    return tuple(
+        replace(part, schema={spelled(name): dtype for name, dtype in part.schema.items()})
+        if part.format == "text"
+        else part
+        for part in parts
+    )
+
+
+def with_text_scans(
+    parts: Sequence[Part], options: TextOptions, expect: Needs | None
+) -> tuple[Part, ...]:
+    """The parts, with dtypes for the text files among them that are chosen over all of those."""
+    paths = [part.path for part in parts if part.format == "text"]
+    scans = iter(scan_files(paths, options, expect) if paths else ())
+
+    def scanned(part: Part) -> Part:
+        scan = next(scans)
+        names = zip(scan.frame.collect_schema(), part.schema, strict=True)
+        frame = scan.frame.rename({old: new for old, new in names if old != new})
+        return replace(part, text=frame, empty_rows=scan.empty_rows)
+
+    return tuple(scanned(part) if part.format == "text" else part for part in parts)
+
+
+@dataclass(frozen=True)
+class Run:
+    """Neighbouring files that one scan reads."""
+
+    parts: list[Part]
+    frame: pl.LazyFrame
+    schema: Schema
+
+    def conformed(self, schema: Schema) -> pl.LazyFrame:
+        """The rows with exactly `schema`: columns and fields that these files lack are null."""
+        if list(self.schema.items()) == list(schema.items()):
+            return self.frame
+        changed = (
+            self._column(name, dtype).alias(name)
+            for name, dtype in schema.items()
+            if self.schema.get(name) != dtype
+        )
+        return self.frame.with_columns(changed).select(cs.by_name(schema))
+
+    def _column(self, name: str, dtype: pl.DataType) -> pl.Expr:
+        if name not in self.schema:
+            return pl.lit(None, dtype)
+        if dtype.is_nested():  # only a lenient cast adds the fields that a struct lacks
+            return column(name).cast(dtype, strict=False)
+        return converted(column(name), self.schema[name], dtype)
+
+
+def plan_runs(parts: Sequence[Part], keys: Schema, storage: Storage) -> list[Run]:
+    """Scan parts in order, in as few scans as their schemas allow, with their partition columns.
+
+    `keys` has the dtype of each partition column.
+    """
+
+    def is_hive(part: Part) -> bool:
+        return (
+            part.format in ("parquet", "ipc")
+            and part.partition.keys().isdisjoint(part.stored | part.schema)
+            and polars_reads(part.path, part.partition, keys)
+        )
+
+    def likeness(part: Part) -> object:
+        if part.text is not None or part.rows is not None or part.conventions.counter is not None:
+            return object()
+        folders = list(part.partition) if is_hive(part) else part.partition
+        return part.format, list(part.stored.items()), part.conventions, folders
+
+    runs = []
+    for _, group in groupby(parts, likeness):
+        alike = list(group)
+        first = alike[0]
+        # A key that the file also stores is read from the file, where its dtype is exact.
+        added = {key: keys[key] for key in first.partition if key not in first.schema}
+        with reading_file(first.path):
+            if is_hive(first):
+                frame = scan_parts(alike, storage, added)
+            else:
+                frame = scan_parts(alike, storage)
+                for key, dtype in added.items():
+                    value = parsed(pl.lit(first.partition[key], pl.String), dtype)
+                    frame = frame.with_columns(value.alias(key))
+            own = first.schema if first.text is None else dict(first.text.collect_schema())
+            runs.append(Run(alike, frame, own | added))
+    return runs
+
+
+def common_schema(runs: Sequence[Run], columns: Sequence[str], needs: Needs) -> Schema:
+    """One dtype for each column. Where files differ in kind it is text, or an error if needed."""
+
+    def common(name: str, holders: Sequence[Run]) -> pl.DataType | None:
+        dtypes = [run.schema[name] for run in holders]
+        # Impala and older writers store text as bytes, with nothing to say that it is text.
+        if any(map(is_text, [*dtypes, needs.get(name) or pl.Null()])):
+            dtypes = [pl.String() if dtype == pl.Binary else dtype for dtype in dtypes]
+        return common_dtype(dtypes)
+
+    schema = {}
+    for name in columns:
+        holders = [run for run in runs if name in run.schema]
+        dtype = common(name, holders)
+        if dtype is None and name in needs:
+            holders = [run for run in holders if _has_values(run, name)]
+            if (dtype := common(name, holders)) is None:
+                raise _conflict(name, holders)
+        schema[name] = pl.String() if dtype is None else dtype
+    return schema
+
+
+def _has_values(run: Run, name: str) -> bool:
+    with reading_file(run.parts[0].path):
+        values = nan_as_null(column(name), run.schema[name])
+        return not run.frame.select(values).drop_nulls().head(1).collect().is_empty()
+
+
+def _conflict(name: str, runs: Sequence[Run]) -> ColumnError:
+    first = runs[0]
+    clashing = (run for run in runs if common_dtype([first.schema[name], run.schema[name]]) is None)
+    other = next(clashing, runs[-1])
+    return ColumnError(
+        f"Column {name!r} is {other.schema[name]} in {shown(other.parts[0].path)}, but "
+        f"{first.schema[name]} in {shown(first.parts[0].path)}. Write both with the same dtype."
+    )
