@@ -3,8 +3,9 @@
 import re
 
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s:@]*:[^/\s]*@|(?<=http://)[^/\s]*@|(?<=https://)[^/\s]*@")
-# In an object store's URL a question mark may be a wildcard, so a query is one with a `key=`.
-_QUERY = re.compile(r"(https?://[^\s?]*|://[^?\n]*(?=\?[\w.%-]+=[^/]))\?[^\s\"]*[^\s\"'),.:]")
+# In an object store's URL a question mark may be a wildcard, so a query starts with `key=`. Polars
+# also quotes it apart from its URL, after the file's name.
+_QUERY = re.compile(r"""(?:(https?://[^\s?]*)\?|\?[\w.%-]+=)[^\s"]*[^\s"'),.:]""")
 
 
 def is_url(path: str) -> bool:
@@ -20,4 +21,4 @@ def shown(text: str) -> str:
     >>> shown("abfss://container@account/part-?.parquet")
     'abfss://container@account/part-?.parquet'
     """
-    return _QUERY.sub(r"\1", _CREDENTIALS.sub("", text))
+    return _QUERY.sub(r"\1", _CREDENTIALS.sub("", text)) if is_url(text) else text

@@ -133,10 +133,12 @@ def _from_stream(stream: Any) -> Converted:
 
 
 def _from_dataset(dataset: Any) -> Converted:
-    if any(map(lacks_zone, dataset.schema.types)):
-        dataset = dataset.replace_schema(_readable(dataset.schema))
+    files = tuple(getattr(dataset, "files", ()))
+    if files and any(map(lacks_zone, dataset.schema.types)):
+        fragments, schema = list(dataset.get_fragments()), _readable(dataset.schema)
+        dataset = type(dataset)(fragments, schema, dataset.format, dataset.filesystem)
     frame, nominal = _as_meant(scan_dataset(dataset), dataset.schema)
-    return Converted(frame, nominal, files=tuple(getattr(dataset, "files", ())))
+    return Converted(frame, nominal, files=files)
 
 
 def _as_meant(frame: pl.LazyFrame, schema: "pa.Schema") -> tuple[pl.LazyFrame, frozenset[str]]:

@@ -85,10 +85,10 @@ def folder_at(location: str) -> str | None:
 
 
 def list_files(locations: Sequence[str], storage: Storage) -> list[Listed]:
-    """The files at each location in the order of their paths. One reached twice is listed once."""
+    """The files at each location in the order of their paths."""
     found = [(location, *_search(location, storage)) for location in locations]
     refuse_logged((path for _, _, paths in found for path in paths), storage)
-    files: dict[object, Listed] = {}
+    files: list[Listed] = []
     for location, root, paths in found:
         if not paths:
             raise ReadError(
@@ -102,21 +102,8 @@ def list_files(locations: Sequence[str], storage: Storage) -> list[Listed]:
                 f"{root} mixes file formats, as in {listing(examples.values())}, which may be "
                 "copies of the same rows. Pick the files with a glob or a list."
             )
-        for file in here:
-            # Of a link such as `latest` and the partition that it leads to, the second has the key.
-            first = files.setdefault(identity := _identity(file.path), file)
-            if file.path.count("=") > first.path.count("="):
-                files[identity] = file
-    return list(files.values())
-
-
-def _identity(path: str) -> object:
-    """Equal for two ways to one file. Linked into two partitions, a file is two sets of rows."""
-    if is_url(path):
-        return path
-    status, folders = Path(path).stat(), Path(path).parent.resolve().parts
-    file = (status.st_dev, status.st_ino) if status.st_ino else Path(path).resolve()
-    return file, *(folder for folder in folders if "=" in folder)
+        files += here
+    return files
 
 
 def _search(location: str, storage: Storage) -> tuple[str, list[str]]:

@@ -26,7 +26,7 @@ def open_delta(root: str, storage: Storage) -> tuple[pl.LazyFrame, tuple[str, ..
     settings = {key: str(value) for key, value in (storage or {}).items()}
     try:
         table = deltalake.DeltaTable(root, storage_options=settings or None)
-        frame = pl.scan_delta(table)
+        frame = pl.scan_delta(table, storage_options=storage)
         frame.collect_schema()
         return frame, tuple(table.file_uris())
     except (deltalake.exceptions.DeltaError, *READ_FAILURES) as error:

@@ -7,12 +7,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Protocol, TypeAlias, Unpack, cast
+from typing import Any, Protocol, TypeAlias, TypeVar, Unpack, cast
 
 import polars as pl
+import polars.selectors as cs
 
+from rsframe.columns import column, free_name
 from rsframe.engine.faults import READ_FAILURES, reading_file, system_cause
 from rsframe.engine.streaming import batches_of
+from rsframe.engine.trees import tests_for_nan
 from rsframe.errors import ColumnError, ReadError, listing
 from rsframe.io.atomic import PathLike
 from rsframe.io.frames import convert
@@ -25,6 +28,8 @@ from rsframe.io.parts import Part, Schema, open_part, split_part
 from rsframe.io.text import TextOptions, tidy
 from rsframe.options import require_known
 from rsframe.urls import shown
+
+Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
 _WRITE_CAUSES = {os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)}
 
@@ -63,6 +68,8 @@ class Source:
     """Once settled, the dtypes, which a piece shares with the whole."""
     hints: Schema = field(default_factory=dict, repr=False)
     """The hints that `schema` already follows."""
+    where: pl.Expr | None = None
+    """Which rows of `parts` count. A part's footer and its range of rows still cover them all."""
 
     @property
     def partition_columns(self) -> tuple[str, ...]:
@@ -91,7 +98,7 @@ class Source:
             return name
         is_text = any(part.format == "text" for part in self.parts)
         wanted = (tidy(str(name)) if is_text else str(name)).casefold()
-        alike = [column for column in self.columns if column.casefold() == wanted]
+        alike = [each for each in self.columns if each.casefold() == wanted]
         if self.locations and len(alike) == 1:
             return alike[0]
         raise _missing(name, self.columns, self.label)
@@ -104,7 +111,16 @@ class Source:
             return self.data.lazy()
         runs, schema = self._plan(needs)
         frames = [run.conformed(schema) for run in runs]
-        return frames[0] if len(frames) == 1 else pl.concat(frames)
+        return _kept(frames[0] if len(frames) == 1 else pl.concat(frames), self.where)
+
+    def filtered(self, predicate: pl.Expr) -> "Source":
+        """The same source with only the rows that pass a row-wise test, to which NaN is null."""
+        for name in predicate.meta.root_names():
+            if self.find(name) != name:
+                raise _missing(name, self.columns, self.label)
+        if self.data is not None:
+            return replace(self, data=_kept(self.data, predicate))
+        return replace(self, where=predicate if self.where is None else self.where & predicate)
 
     def pieces(self, at_least: int = 1, needs: Needs | None = None) -> list["Source"]:
         """The same rows in order, a file to a piece, each with the dtypes of `frame(needs)`.
@@ -149,6 +165,8 @@ class Source:
             raise
 
     def _plan(self, needs: Needs | None) -> tuple[list[Run], Schema]:
+        if self.where is not None and needs is not None:
+            needs = dict.fromkeys(self.where.meta.root_names()) | dict(needs)
         for name in needs or ():
             for part in self.parts:
                 if name not in part.schema and name not in part.partition:
@@ -238,6 +256,23 @@ def _open_paths(locations: tuple[str, ...], options: ReadOptions) -> Source:
     columns = dict.fromkeys(name for part in parts for name in part.schema) | keys
     nominal = frozenset(name for part in parts for name in part.conventions.nominal)
     return Source(tuple(columns), None, parts, keys, options, locations, nominal=nominal)
+
+
+def _kept(frame: Frame, where: pl.Expr | None) -> Frame:
+    if where is None:
+        return frame
+    schema = frame.collect_schema()
+    floats = [name for name in set(where.meta.root_names()) if schema[name].is_float()]
+    if not floats or tests_for_nan(where):
+        return frame.filter(where)
+    # The test sees NaN as null, and the rows that pass it keep their NaN.
+    spares = {name: free_name(name, schema) for name in floats}
+    tested = frame.with_columns(
+        *(column(name).alias(spare) for name, spare in spares.items()),
+        cs.by_name(floats).fill_nan(None),
+    ).filter(where)
+    restored = (column(spare).alias(name) for name, spare in spares.items())
+    return tested.with_columns(restored).select(cs.by_name(schema))
 
 
 def _hints(needs: Needs | None) -> Schema:

@@ -17,7 +17,11 @@ def table(tmp_path):
     """A Delta table that holds ROWS, over the files of rows that were overwritten and deleted."""
     root = tmp_path / "lake" / "t"
     write_deltalake(root, ROWS.with_columns(~pl.col("y")), partition_by="day")
-    write_deltalake(root, pl.concat([ROWS, ROWS.head(1).with_columns(id=-pl.lit(1, pl.Int64))]), mode="overwrite")
+    write_deltalake(
+        root,
+        pl.concat([ROWS, ROWS.head(1).with_columns(id=-pl.lit(1, pl.Int64))]),
+        mode="overwrite",
+    )
     DeltaTable(root).delete("id < 0")
     return root
 

@@ -16,7 +16,9 @@ EXTREMES = [datetime(9999, 12, 31), datetime(1, 1, 1), datetime(2020, 1, 1, micr
 
 
 def write_int96(path, columns):
-    pq.write_table(pa.table(columns), path, use_deprecated_int96_timestamps=True, store_schema=False)
+    pq.write_table(
+        pa.table(columns), path, use_deprecated_int96_timestamps=True, store_schema=False
+    )
 
 
 def test_int96_extremes_are_carried_through_scoring(tmp_path):

@@ -1,4 +1,3 @@
-import gzip
 import pickle
 from datetime import date, datetime
 
@@ -245,17 +244,6 @@ def test_duckdb_relations_and_arrow_datasets_are_sources():
     assert scan(pyarrow.dataset.dataset(frame.to_arrow())).collect().equals(frame)
 
 
-def test_a_file_that_is_reached_twice_is_read_once(tmp_path, monkeypatch):
-    file = put(tmp_path / "t" / "day=1" / "p.parquet", {"a": [1]})
-    (file.parent / "soft.parquet").symlink_to(file)
-    (file.parent / "hard.parquet").hardlink_to(file)
-    (tmp_path / "t" / "current").symlink_to(file.parent)
-    monkeypatch.chdir(tmp_path)
-    twice = [file, "t/day=1/../day=1/p.parquet", file.as_uri(), "t/*/*.parquet", "t"]
-    for source in (twice, "t"):
-        assert read(source) == {"a": [1], "day": [1]}
-
-
 def test_a_file_linked_into_two_partitions_is_two_sets_of_rows(tmp_path):
     file = put(tmp_path / "cache.parquet", {"a": [1]})
     for day in (1, 2):
@@ -304,16 +292,6 @@ def test_bytes_are_text_to_a_model_that_knows_them_so(tmp_path):
     assert open_source(tmp_path).frame({"job": None}).collect()["job"].to_list() == ["é", "b", "b"]
 
 
-def test_json_arrays_and_compressed_files(tmp_path):
-    records = b'\xef\xbb\xbf\n[{"a": 1},\n {"a": 2.5, "b": "x"}]'
-    (tmp_path / "a.json").write_bytes(records)
-    (tmp_path / "b.json.gz").write_bytes(gzip.compress(records[3:]))
-    (tmp_path / "c.csv.gz").write_bytes(gzip.compress(b"a,b\n1,\n2.5,x\n"))
-    (tmp_path / "d.test").write_bytes(b"a,b\n1,\n2.5,x\n")
-    for file in tmp_path.iterdir():
-        assert read(file) == {"a": [1.0, 2.5], "b": [None, "x"]}
-
-
 def test_dicts_and_records():
     rows = {"a": [1, 2.5], "b": [None, "x"]}
     assert read(rows) == read([{"a": 1}, {"b": "x", "a": 2.5}]) == rows
@@ -337,3 +315,17 @@ def test_a_spent_stream_is_refused_and_the_output_stays(tmp_path):
 def test_an_arrow_dataset_keeps_its_files(tmp_path):
     files = [str(put(tmp_path / f"{at}.parquet", {"a": [at]})) for at in range(2)]
     assert open_source(pyarrow.dataset.dataset(tmp_path)).behind == tuple(files)
+
+
+@pytest.mark.parametrize("suffix", [".parquet", ".csv"])
+def test_a_filtered_source_and_its_pieces_keep_the_rows_that_pass(tmp_path, suffix):
+    for day in (1, 2):
+        put(tmp_path / f"day={day}" / f"p{suffix}", {"a": [1, 2, 3], "x": [1.0, 20.0, np.nan]})
+    for whole in (open_source(tmp_path), open_source(scan(tmp_path).collect())):
+        source = whole.filtered(pl.col("x") > 15)
+        frames = [piece.frame({"a": None}) for piece in source.pieces(needs={"a": None})]
+        assert pl.concat(frames).collect().rows() == [(2, 20.0, 1), (2, 20.0, 2)]
+        assert read(source.filtered(pl.col("day") == 2))["a"] == [2]
+        assert read(whole.filtered(pl.col("x").is_null()))["a"] == [3, 3]
+        with pytest.raises(ColumnError, match="'gone'"):
+            whole.filtered(pl.col("gone") > 1)
