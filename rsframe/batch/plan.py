@@ -21,7 +21,8 @@ from rsframe.io.listing import is_hidden, is_url, named_format, without_query
 from rsframe.io.saved import is_saved
 from rsframe.io.source import Source
 from rsframe.runtime.cluster import slots
-from rsframe.runtime.progress import Advance, progress_bar
+from rsframe.runtime.progress import Advance
+from rsframe.runtime.runtime import Runtime
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -49,7 +50,8 @@ class Batch:
         self, *, resume: bool = False, progress: bool | None = None, label: str = "Writing"
     ) -> Outcome:
         """Write the result. With `resume`, files that already hold it are left alone."""
-        with progress_bar(label, sum(piece.rows for piece in self.pieces), progress) as advance:
+        rows = sum(piece.rows for piece in self.pieces)
+        with Runtime(progress=progress).step(label, rows, "rows") as advance:
             if isinstance(self.target, Mirror):
                 return self._fill_folder(self.target, resume, advance)
             return self._fill_file(self.target, resume, advance)

@@ -11,18 +11,17 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import polars as pl
 
-from rsframe.batch import drift
+from rsframe.batch import guard
 from rsframe.batch.outputs import Job
 from rsframe.batch.plan import plan_batch
 from rsframe.batch.report import Report
 from rsframe.columns import column
 from rsframe.counting.arguments import Columns
-from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.cells import gathered
-from rsframe.encoding.inputs import inputs_of, needs_of
+from rsframe.encoding.inputs import needs_of
 from rsframe.errors import OptionError, listing
 from rsframe.io.atomic import PathLike
-from rsframe.io.source import ReadOptions, Source, SourceLike, open_source
+from rsframe.io.source import ReadOptions, SourceLike, open_source
 from rsframe.measures.thresholds import ThresholdsLike, as_thresholds
 from rsframe.prediction import scoring
 from rsframe.prediction.predictor import Predictor
@@ -97,7 +96,7 @@ def score_parquet(
         )
     needs = dict.fromkeys(() if keep is None else kept) | dict(inputs)
     opened = opened.settled(needs)
-    watched = _watched(predictor, opened)
+    watched = guard.watched_columns(predictor, opened)
 
     options = {
         "prefix": prefix,
@@ -113,7 +112,7 @@ def score_parquet(
     stamp = {"model": predictor.fingerprint, "options": repr((prefix, verdict, explain))}
     batch = plan_batch(opened, target, Job(transform, needs, stamp), client)
 
-    unknowns = drift.count_unknowns(batch.pieces, watched, max_unknown)
+    unknowns = guard.count_unknowns(batch.pieces, watched, max_unknown)
     unknowns.guard(max_unknown)
     # A LazyFrame may hold a join or a sort, which so tight a bound would only slow down.
     with bounded(_STREAMING_MEMORY if opened.files else None):
@@ -132,29 +131,13 @@ def score_parquet(
 
 def _scored(
     predictor: Predictor,
-    watched: Sequence[drift.Watched],
+    watched: Sequence[guard.Watched],
     kept: dict[str, pl.Expr],
     options: dict[str, Any],
     frame: pl.LazyFrame,
 ) -> pl.LazyFrame:
     inputs = [(column(each.column), each.dtype) for each in watched]
     return scoring.score_plan(predictor, frame, inputs, kept, gathered, **options)
-
-
-def _watched(predictor: Predictor, source: Source) -> list[drift.Watched]:
-    """Pair each attribute with its column, and refuse a dtype that cannot match."""
-    inputs, watched = inputs_of(predictor.attributes, source), []
-    typed = zip(inputs.needs, inputs.columns, strict=True)
-    for (name, (_, dtype)), attribute, counts in zip(
-        typed, predictor.attributes, predictor.training.codes, strict=False
-    ):
-        null = float(counts[attribute.size :].sum() / counts.sum())
-        if attribute.cuts is None:
-            # An attribute may list values that no training row had, and those are unseen.
-            occurs = pl.Series(counts[: attribute.size] > 0)
-            attribute = Attribute(attribute.name, attribute.listing.filter(occurs))
-        watched.append(drift.Watched(name, dtype, attribute, null))
-    return watched
 
 
 def _predicted(predictor: Predictor, files: Sequence[Path], name: str) -> pl.DataFrame:

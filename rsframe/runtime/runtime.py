@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import polars as pl
 
 from rsframe.runtime.memory import MemoryLimit, bounded, limit_in_bytes, room_for_counts
-from rsframe.runtime.progress import Advance, progress_bar
+from rsframe.runtime.progress import DISPLAY, Advance, Step, is_shown
 from rsframe.runtime.scratch import Kept, keep
 
 if TYPE_CHECKING:
@@ -52,7 +52,16 @@ class Runtime:
             return keep(batches, room_for_counts(self.memory_limit))
 
     @contextmanager
-    def step(self, label: str, total: int | None = None) -> Iterator[Advance]:
-        """Show a step of the job. Call what this yields with each amount of `total` done."""
-        with progress_bar(label, total or 0, self.progress) as advance:
-            yield advance or (lambda _: None)
+    def step(self, label: str, total: int | None = None, unit: str = "") -> Iterator[Advance]:
+        """Show a step of the job, below any step that it runs within.
+
+        Call what this yields with each further amount that is done, out of `total` if it is known.
+        """
+        step = Step(label, total, unit)
+        shown = is_shown(self.progress)
+        with DISPLAY.showing(step, requested=bool(self.progress)) if shown else nullcontext():
+            yield step.advance
+
+    def __reduce__(self) -> tuple[type[Runtime], tuple[int | None, None, bool]]:
+        """A worker keeps to the limit. The cluster and the display stay with the caller."""
+        return Runtime, (self.memory_limit, None, False)

@@ -7,7 +7,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import rsframe as rs
-from rsframe.batch import drift
+from rsframe.batch import guard as drift
 from rsframe.batch import scoring as batch
 from rsframe.errors import ColumnError, DriftError, OptionError, ReadError
 

@@ -12,12 +12,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rsframe.batch.pieces import Piece, bundle, joined, unbundle, windows
+from rsframe.batch.pieces import Piece, bundle, joined, measure, unbundle, windows
 from rsframe.columns import column
 from rsframe.dtypes import is_missing
 from rsframe.encoding.attribute import Attribute
-from rsframe.errors import DriftError, listing
+from rsframe.encoding.inputs import inputs_of, needs_of
+from rsframe.errors import DriftError, listing, warn
 from rsframe.io.source import Source
+from rsframe.prediction.predictor import Predictor
 
 MIN_ROWS = 100
 """In fewer rows than this, a high share of unknown values may well be chance."""
@@ -106,6 +108,35 @@ class Unknowns:
             f"{message} Nothing was written. Repair the input, or raise max_unknown "
             f"(--max-unknown) from {max_unknown:g}; 1 accepts any batch."
         )
+
+
+def warn_if_broken(predictor: Predictor, source: Source) -> None:
+    """Warn of rows that the guard would stop in a batch job."""
+    if isinstance(source.data, pl.DataFrame) and source.data.height < MIN_ROWS:
+        return
+    needs = needs_of(predictor.attributes, source)
+    source = source.settled(needs)
+    try:
+        count_unknowns(measure(source, needs), watched_columns(predictor, source), 0.5).guard(0.5)
+    except DriftError as error:
+        warn(str(error).partition(" Nothing was written")[0])
+
+
+def watched_columns(predictor: Predictor, source: Source) -> list[Watched]:
+    """Pair each attribute with its column, and refuse a dtype that cannot match."""
+    inputs, watched = inputs_of(predictor.attributes, source), []
+    typed = zip(inputs.needs, inputs.columns, predictor.attributes, strict=True)
+    for at, (name, (_, dtype), attribute) in enumerate(typed):
+        null = 1.0
+        if predictor.training is not None:
+            counts = predictor.training.codes[at]
+            null = float(counts[attribute.size :].sum() / counts.sum())
+            if attribute.cuts is None:
+                # An attribute may list values that no training row had, and those are unseen.
+                occurs = pl.Series(counts[: attribute.size] > 0)
+                attribute = Attribute(attribute.name, attribute.listing.filter(occurs))
+        watched.append(Watched(name, dtype, attribute, null))
+    return watched
 
 
 def count_unknowns(
