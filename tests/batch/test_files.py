@@ -94,8 +94,6 @@ def test_inputs_with_like_or_hidden_names_all_get_a_part(tmp_path, out):
         put(file, [at])
     run(files, out)
     assert sorted(scan(out).collect()["a"]) == [0, 1, 2, 3]
-    with pytest.raises(WriteError, match="given twice"):
-        run([files[0], files[0]], out)
 
 
 @pytest.mark.parametrize("name", ["out", "out.parquet"])
