@@ -9,14 +9,18 @@ from functools import cache, cached_property
 import numpy as np
 import polars as pl
 
-from rsframe.bayes.rows import choose_for_model, coded_rows
+from rsframe.bayes.fitting import MAX_CELLS
+from rsframe.bayes.rows import CALIBRATION_ROWS, choose_for_model, coded_rows
 from rsframe.counting.cells import Array, CellCounts, CodedRows
-from rsframe.counting.folds import SplitSample
+from rsframe.counting.folds.assignment import Folds, SplitSample
+from rsframe.counting.folds.encoded import EncodedRows
+from rsframe.counting.folds.recoding import Recoded, finest
+from rsframe.counting.folds.regions import training_regions
+from rsframe.counting.sample import draw_positions
+from rsframe.counting.survey import Survey
 from rsframe.encoding.cells import Axes
 from rsframe.encoding.decision import Decision
-from rsframe.evaluation.encoded import EncodedRows
-from rsframe.evaluation.recoding import Recoded
-from rsframe.evaluation.regions import training_regions
+from rsframe.errors import LimitError
 from rsframe.preparation.route import Chosen, Prepared
 from rsframe.runtime.runtime import Runtime
 
@@ -61,12 +65,10 @@ class FoldRows:
         if len(tables) > len(self.attributes):
             counts = self.encoded.table_counts(self.fold, self.attributes, tables)
         else:
+            shared = (self.encoded.value_counts(self.fold, each) for each in self.attributes)
             # Where null is a value, a row for unknown values comes after it.
-            counts = [
-                np.pad(self.encoded.value_counts(self.fold, each), [(0, spare), (0, 0)])
-                for each, (axis,) in zip(self.attributes, tables, strict=True)
-                for spare in [axis.length - each.size - 1]
-            ]
+            pairs = zip(shared, tables, strict=True)
+            counts = [np.pad(own, [(0, axis.length - len(own)), (0, 0)]) for own, (axis,) in pairs]
         return CellCounts(
             [table[..., self.present] for table in counts],
             self.regions()[self.fold][self.present] if with_regions else None,
@@ -86,8 +88,7 @@ def rows_of_folds(prepared: Prepared, drawn: SplitSample) -> list[FoldRows]:
         # Values that took a pass over the source to list are not listed again.
         listed = {name: each for name, each in chosen[fold].attributes.items() if each.cuts is None}
         survey = replace(survey, attributes=survey.attributes | listed)
-    attributes = [each.attributes for each in chosen.values()]
-    encoded = EncodedRows.of(survey, drawn.folds, attributes, prepared.seed)
+    encoded = _encoded(survey, drawn.folds, [*chosen.values()], prepared.seed)
 
     @cache
     def recoded(fold: int, names: tuple[str, ...]) -> list[Recoded]:
@@ -102,3 +103,20 @@ def rows_of_folds(prepared: Prepared, drawn: SplitSample) -> list[FoldRows]:
         FoldRows(fold, chosen[fold], recoded(fold, tuple(prepared.by)), encoded, drawn, regions)
         for fold in chosen
     ]
+
+
+def _encoded(survey: Survey, folds: Folds, chosen: Sequence[Chosen], seed: int) -> EncodedRows:
+    found = ([a for fold in chosen for a in fold.among([name])] for name in survey.attributes)
+    fine, n_classes = (
+        {each[0].name: finest(each) for each in found if each},
+        len(survey.class_sizes),
+    )
+    cells = sum(each.size + 1 for each in fine.values()) * n_classes * len(folds)
+    if cells > MAX_CELLS:
+        raise LimitError(
+            f"The folds would hold {cells:,} counts (values × classes × folds), and the limit "
+            f"is {MAX_CELLS:,}. Use fewer folds, or leave out the columns with the most values."
+        )
+    shares = replace(survey, piece_rows=[folds.height])
+    (picks,) = draw_positions(shares, CALIBRATION_ROWS, len(fine) + n_classes, seed)
+    return EncodedRows.of(survey, folds, fine, picks)

@@ -11,8 +11,8 @@ import polars as pl
 
 from rsframe.bayes.model import Model
 from rsframe.columns import numbered
-from rsframe.counting.arguments import Columns, is_computed, open_argument, resolve
-from rsframe.counting.folds import ROW
+from rsframe.counting.arguments import Columns, inputs_read, is_computed, open_argument, resolve
+from rsframe.counting.folds.assignment import ROW
 from rsframe.counting.survey import Survey, take_survey
 from rsframe.counting.universe import CLASS, Universe, open_universe
 from rsframe.dtypes import kind_of, shared_dtype
@@ -103,9 +103,12 @@ def _labelled(
     needs = needs_of(predictor.attributes, source)
     hints, columns = dict(needs), [*given.values()]
     if len(given) == len(known.names) and not any(starmap(is_computed, given.items())):
+        weighed = inputs_read(
+            source, resolve(source, [] if weight is None else weight, "weight").values()
+        )
         labels = label_attributes(known, [*given])
         hints |= needs_of(labels, source)
-        source = source.settled(hints)
+        source = source.settled(dict.fromkeys(weighed) | hints)
         # `_all_classes` has the plainer message for labels of the wrong kind.
         with suppress(ColumnError):
             matched = zip(given, inputs_of(labels, source).columns, strict=True)

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
-from rsframe.counting.folds import FOLD, ROW
+from rsframe.counting.folds.assignment import FOLD, ROW
 from rsframe.counting.universe import CLASS, COUNT
 from rsframe.display.document import Block, Displayed, Heading
 from rsframe.display.text import counted, number

@@ -1,19 +1,21 @@
 """How a cross-validation splits its rows: at random, or by a column."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import cast
 
 import polars as pl
 
-from rsframe.bayes.options import Settings
 from rsframe.columns import column, free_name
-from rsframe.counting.arguments import Columns, inputs_read, resolve
+from rsframe.counting.arguments import inputs_read, resolve
 from rsframe.counting.counts import Counts
-from rsframe.counting.dealing import deal_copies_together, deal_folds
-from rsframe.counting.folds import MAX_FOLDS, Folds, given_folds
+from rsframe.counting.folds.assignment import MAX_FOLDS, Folds, given_folds
+from rsframe.counting.folds.dealing import deal_copies_together, deal_folds
 from rsframe.counting.sample import Sample
-from rsframe.counting.universe import Universe, open_universe
+from rsframe.counting.universe import Universe
 from rsframe.engine.streaming import batches_of
 from rsframe.errors import OptionError
 from rsframe.io.source import Source
@@ -24,26 +26,14 @@ from rsframe.runtime.runtime import Runtime
 
 
 @dataclass(frozen=True, eq=False)
-class Opened:
-    """The rows of a cross-validation, in an order that is the same on every pass."""
-
-    rows: Source | Counts
-    decision: Columns | None
-    by: Columns | None
-    runtime: Runtime
-    labels: Universe | None = None
-    """If a column gives the folds, the rows with that column as their one condition."""
-    hidden: Sequence[str] = ()
-    """The columns behind the folds, which a default `by` must not use."""
-
-
-@dataclass(frozen=True, eq=False)
 class Splitting:
     """The arguments of `cross_validate` that make the folds."""
 
     folds: int | str | pl.Expr
     repeats: int
     seed: int
+    labels: Universe | None = None
+    """If a column gives the folds, the rows with that column as their one condition."""
 
     def __post_init__(self) -> None:
         require_whole("seed", self.seed)
@@ -53,45 +43,41 @@ class Splitting:
         elif self.repeats > 1:
             raise OptionError("Folds from a column cannot be repeated. Leave repeats out.")
 
+    @property
+    def columns(self) -> list[str]:
+        """The columns that give the folds, and those that choose the rows."""
+        return [] if self.labels is None else [*self.labels.needs]
+
     def open(
-        self,
-        rows: Source | Counts,
-        decision: Columns | None,
-        by: Columns | None,
-        settings: Settings,
-        runtime: Runtime,
-    ) -> Opened:
-        """Fix the order of the rows, and set any column of folds apart."""
+        self, rows: Source | Counts, request: Request, runtime: Runtime
+    ) -> tuple[Source | Counts, Splitting]:
+        """The rows in an order that is the same on every pass, and this with its `labels`."""
         if isinstance(rows, Counts):
             if isinstance(self.folds, str | pl.Expr):
                 raise OptionError("A table has no column of folds. Give the rows, or a number.")
-            return Opened(rows, decision, by, runtime)
-        request = Request(decision, by, settings.weight, prior_by=settings.prior_by)
+            return rows, self
         universe = open_conditions(rows, request)[0]
         if not isinstance(self.folds, str | pl.Expr):
-            return Opened(_run_once(rows, [*universe.needs], runtime), decision, by, runtime)
-
+            return _run_once(rows, [*universe.needs], runtime), self
         found = resolve(rows, self.folds, "folds")
         if len(found) != 1:
             raise OptionError("folds takes one column. Combine several with pl.concat_str.")
         ((name, values),) = found.items()
-        read = inputs_read(rows, [values])
-        rows = _run_once(rows, [*universe.needs, *read], runtime)
+        rows = _run_once(rows, [*universe.needs, *inputs_read(rows, [values])], runtime)
         values = values.alias(free_name(name, universe.decision_names))
-        assert decision is not None
-        labels = open_universe(rows, decision, values, weight=settings.weight)
-        return Opened(rows, decision, by, runtime, labels, read if by is None else ())
+        labels = open_conditions(rows, Request(request.decision, values, request.weight))[0]
+        return rows, replace(self, labels=labels)
 
-    def folds_of(self, opened: Opened, prepared: Prepared, sample: Sample) -> list[Folds]:
+    def folds_of(self, prepared: Prepared, sample: Sample) -> list[Folds]:
         """The folds of each repeat. `sample` has all the conditions, and shows any copied rows."""
-        if opened.labels is not None:
-            return [given_folds(opened.labels, prepared.survey.decision)]
-        names = [*prepared.choose(sample).attributes]
-        deal = partial(deal_folds, prepared.survey)
+        survey = prepared.survey
+        if self.labels is not None:
+            return [given_folds(self.labels, survey.decision)]
+        names, deal = [*prepared.choose(sample).attributes], partial(deal_folds, survey)
         if repeats_are_copies(replace(sample, columns={n: sample.columns[n] for n in names})):
-            deal = partial(deal_copies_together, prepared.survey, names)
-        with opened.runtime.step("Dealing the folds"):
-            return [deal(self.folds, self.seed, repeat) for repeat in range(self.repeats)]
+            deal = partial(deal_copies_together, survey, names)
+        with survey.universe.runtime.step("Dealing the folds"):
+            return [deal(cast(int, self.folds), self.seed, at) for at in range(self.repeats)]
 
 
 def _run_once(source: Source, used: Sequence[str], runtime: Runtime) -> Source:

@@ -10,7 +10,7 @@ import polars as pl
 
 from rsframe.bayes.predictor import VERDICT
 from rsframe.columns import Typed
-from rsframe.counting.folds import ROW
+from rsframe.counting.folds.assignment import ROW
 from rsframe.counting.universe import CLASS, COUNT
 from rsframe.encoding.cells import gathered
 from rsframe.encoding.decision import Decision

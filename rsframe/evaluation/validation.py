@@ -1,27 +1,47 @@
 """Cross-validation: prepare the rows, split them, fit each fold, and score what it held out."""
 
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from inspect import signature
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from rsframe.analysis.table import DecisionTable
 from rsframe.bayes.options import SETTINGS
+from rsframe.bayes.rows import prepare_training, sample_wanted
 from rsframe.counting.arguments import Columns
-from rsframe.evaluation.contest import Contest, scored_folds
-from rsframe.evaluation.methods import candidates_of, is_comparison
-from rsframe.evaluation.result import Evaluation
+from rsframe.counting.folds.assignment import FOLD, Folds
+from rsframe.counting.sample import Sample
+from rsframe.engine.streaming import batches_of
+from rsframe.evaluation.fold_rows import rows_of_folds
+from rsframe.evaluation.methods import Candidate, candidates_of, is_comparison
+from rsframe.evaluation.result import REPEAT, Evaluation
 from rsframe.evaluation.splitting import Splitting
-from rsframe.evaluation.trial import Goal
+from rsframe.evaluation.trial import Goal, Trial
 from rsframe.io.source import ReadOptions, SourceLike, open_source
 from rsframe.measures.thresholds import ThresholdsLike
 from rsframe.options import require_known
+from rsframe.preparation.route import Prepared, Request
 from rsframe.preparation.screening import report_left_out
 from rsframe.runtime.memory import MemoryLimit
 from rsframe.runtime.runtime import Runtime
 
 _READ_OPTIONS = ReadOptions.__optional_keys__
+_BATCH_CELLS = 2**25
+
+
+class _Fitted(NamedTuple):
+    """A fold's predictor, ready to score."""
+
+    key: pl.DataFrame
+    """One row: `method`, `prior`, REPEAT and the fold's name."""
+    trial: Trial
+    rows: pl.LazyFrame
+    """The encoded rows of all the folds."""
+    fold: int
+    left_out: Mapping[str, str]
 
 
 def cross_validate(
@@ -74,18 +94,64 @@ def cross_validate(
 
     with runtime.bounded():
         rows = source._counts if isinstance(source, DecisionTable) else open_source(source, **read)
-        opened = splitting.open(rows, decision, by, candidates[0].settings, runtime)
-        # Each method has its own default bins.
-        contests = [Contest.of(opened, candidate) for candidate in candidates]
-        first = contests[0]
-        goal = Goal.of(thresholds, target_class, first.prepared.survey.decision)
-        splits = splitting.folds_of(opened, first.prepared, first.sample)
-        fitted = [fold for contest in contests for fold in contest.fit(splits, goal)]
+        common = candidates[0].settings
+        request = Request(decision, by, common.weight, prior_by=common.prior_by)
+        rows, splitting = splitting.open(rows, request, runtime)
+        ignore = splitting.columns if by is None else None
 
-        left_out = {name: str(why) for fold in fitted for name, why in fold.left_out.items()}
-        report_left_out(left_out)
-        keys = pl.concat(fold.key for fold in fitted)
-        if not is_comparison(options):
-            keys = keys.drop("method", "prior")
-        scored = partial(scored_folds, fitted, goal, runtime)
-        return Evaluation.of(first.prepared.survey.decision, goal, scored, keys, left_out)
+        fitted, splits = list[_Fitted](), list[Folds]()
+        for candidate in candidates:
+            # Each method has its own default bins and its own size of sample.
+            prepared = prepare_training(rows, decision, by, candidate.settings, runtime, ignore)
+            goal = Goal.of(thresholds, target_class, prepared.survey.decision)
+            size = sample_wanted(prepared, candidate.settings)[1]
+            sample = prepared.sample([*prepared.survey.attributes], size)
+            splits = splits or splitting.folds_of(prepared, sample)
+            fitted += _fit_folds(candidate, prepared, sample, splits, goal)
+
+    left_out = {name: str(why) for each in fitted for name, why in each.left_out.items()}
+    report_left_out(left_out)
+    keys = pl.concat(each.key for each in fitted).cast({REPEAT: pl.Int64})
+    if not is_comparison(options):
+        keys = keys.drop("method", "prior")
+    scored = partial(_scored, fitted, goal, runtime)
+    return Evaluation.of(prepared.survey.decision, goal, scored, keys, left_out)
+
+
+def _fit_folds(
+    candidate: Candidate, prepared: Prepared, sample: Sample, splits: Sequence[Folds], goal: Goal
+) -> list[_Fitted]:
+    """A fit for each prior, repeat and fold, in that order."""
+    survey, method = prepared.survey, candidate.settings.method
+    wanted = sample_wanted(prepared, candidate.settings)[0]
+    sample = replace(sample, columns={name: sample.columns[name] for name in wanted})
+    by_prior: dict[str, list[_Fitted]] = {}
+    with survey.universe.runtime.step(f"Fitting ({method})", sum(map(len, splits))) as advance:
+        for repeat, folds in enumerate(splits):
+            for rows in rows_of_folds(prepared, folds.split(survey, sample, prepared.seed)):
+                for prior, trial in candidate.trials(rows, goal).items():
+                    marks = {"method": method, "prior": prior, REPEAT: repeat}
+                    key = pl.DataFrame(marks | {FOLD: folds.names[[rows.fold]]})
+                    fitted = _Fitted(key, trial, rows.encoded.rows, rows.fold, rows.chosen.left_out)
+                    by_prior.setdefault(prior, []).append(fitted)
+                advance(1)
+    return [each for same_prior in by_prior.values() for each in same_prior]
+
+
+def _scored(
+    fitted: Sequence[_Fitted], goal: Goal, runtime: Runtime
+) -> Iterator[tuple[int, pl.DataFrame]]:
+    """Each fold's held-out rows, scored, in batches. Rows that folds share are read once."""
+    sharing: dict[int, dict[int, _Fitted]] = {}
+    for at, each in enumerate(fitted):
+        sharing.setdefault(id(each.rows), {})[at] = each
+    with runtime.bounded(), runtime.step("Scoring") as advance:
+        for members in sharing.values():
+            first = next(iter(members.values()))
+            width = len(first.rows.collect_schema()) + 16 + len(first.trial.codes)
+            for batch in batches_of(first.rows, _BATCH_CELLS // width):
+                parts = batch.partition_by(FOLD, as_dict=True)
+                for at, each in members.items():
+                    if (part := parts.get((each.fold,))) is not None:
+                        yield at, each.trial.scored(part.lazy(), goal).collect()
+                advance(batch.height)

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
-from rsframe.counting import dealing
-from rsframe.counting.dealing import Deck, deal_folds
+from rsframe.counting.folds import dealing
+from rsframe.counting.folds.dealing import Deck, deal_folds
 from rsframe.counting.survey import take_survey
 from rsframe.counting.universe import open_universe
 from rsframe.io.source import open_source

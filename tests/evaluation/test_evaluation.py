@@ -11,8 +11,8 @@ from polars.testing import assert_frame_equal
 from sklearn import metrics
 
 import rsframe as rs
-from rsframe.counting import dealing
-from rsframe.evaluation import contest
+from rsframe.counting.folds import dealing
+from rsframe.evaluation import validation
 from rsframe.runtime import scratch
 
 
@@ -234,7 +234,7 @@ def test_files_and_queries_through_scratch_files_equal_a_frame(tmp_path, monkeyp
     (folder := tmp_path / "_scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(folder))
     monkeypatch.setattr(scratch, "_ROOM", 0)
-    monkeypatch.setattr(contest, "_BATCH_CELLS", 2**20)
+    monkeypatch.setattr(validation, "_BATCH_CELLS", 2**20)
     for source in (tmp_path, frame.lazy()):
         found = rs.cross_validate(source, "y", folds=3)
         gc.collect()

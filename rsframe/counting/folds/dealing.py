@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rsframe.columns import numbered
-from rsframe.counting.folds import FOLD, ROW, Folds, Integers, class_codes
+from rsframe.counting.folds.assignment import FOLD, ROW, Folds, Integers, class_codes
 from rsframe.counting.survey import Survey
 from rsframe.counting.universe import CLASS, COUNT
 from rsframe.engine.streaming import batches_of

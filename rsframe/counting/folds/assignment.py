@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rsframe.counting.sample import Sample
-from rsframe.counting.survey import list_values
+from rsframe.counting.sample import Sample, draw_positions
+from rsframe.counting.survey import Survey, list_values
 from rsframe.counting.universe import CLASS, COUNT, Universe
 from rsframe.dtypes import is_missing
 from rsframe.encoding.decision import Decision
@@ -67,8 +67,9 @@ class Folds:
         sizes[folds, labels] = counts
         return self.training_totals(sizes)
 
-    def split(self, sample: Sample, positions: Integers) -> SplitSample:
-        """A sample that was drawn at `positions`, with the folds that its rows belong to."""
+    def split(self, survey: Survey, sample: Sample, seed: int) -> SplitSample:
+        """A sample that was drawn with this seed, with the folds that its rows belong to."""
+        (positions,) = draw_positions(survey, len(sample), 0, seed)
         wanted = pl.Series(positions, dtype=pl.get_index_type()).implode()
         rows = self.frame.with_row_index(ROW).filter(pl.col(ROW).is_in(wanted))
         return SplitSample(

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 
 from rsframe.counting.counts import packing_of
-from rsframe.counting.folds import FOLD
+from rsframe.counting.folds.assignment import FOLD
+from rsframe.counting.folds.encoded import EncodedRows
+from rsframe.counting.folds.recoding import Recoded, coarsest
 from rsframe.counting.regions import class_sets, regions_of_sets
 from rsframe.counting.universe import CLASS, COUNT
-from rsframe.evaluation.encoded import EncodedRows
-from rsframe.evaluation.recoding import Recoded, coarsest
 from rsframe.runtime.scratch import stored
 
 _COUNT_IF_ANY = pl.col(f"^{COUNT}$")

@@ -2,28 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from rsframe.bayes.fitting import MAX_CELLS
-from rsframe.bayes.learned import table_axes
-from rsframe.bayes.rows import CALIBRATION_ROWS
 from rsframe.columns import Typed
 from rsframe.counting.cells import Array, CellCounts, CodedRows, count_tables
-from rsframe.counting.folds import FOLD, ROW, Folds
-from rsframe.counting.sample import draw_positions
+from rsframe.counting.folds.assignment import FOLD, ROW, Folds
+from rsframe.counting.folds.recoding import Recoded
 from rsframe.counting.survey import Survey
 from rsframe.counting.universe import CLASS, COUNT, Universe
 from rsframe.encoding.attribute import Attribute
-from rsframe.encoding.cells import Axes
+from rsframe.encoding.cells import Axes, Axis
 from rsframe.encoding.decision import Decision
 from rsframe.encoding.packing import unsigned
-from rsframe.errors import LimitError
-from rsframe.evaluation.recoding import Recoded, finest
 from rsframe.io.source import open_source
 from rsframe.runtime.scratch import stored
 
@@ -36,26 +31,19 @@ class EncodedRows:
     fine: dict[str, Attribute]
     survey: Survey
     folds: Folds
-    seed: int
+    picks: Array
+    """The positions of the rows that `picked` chooses among."""
 
     @classmethod
     def of(
-        cls, survey: Survey, folds: Folds, chosen: Sequence[Mapping[str, Attribute]], seed: int
+        cls, survey: Survey, folds: Folds, fine: dict[str, Attribute], picks: Array
     ) -> EncodedRows:
-        """Encode the source for the attributes that each fold has chosen."""
-        universe, n_classes = survey.universe, len(survey.decision.classes)
-        found = ([fold[name] for fold in chosen if name in fold] for name in universe.conditions)
-        fine = {each[0].name: finest(each) for each in found if each}
-        cells = sum(each.size + 1 for each in fine.values()) * n_classes * len(folds)
-        if cells > MAX_CELLS:
-            raise LimitError(
-                f"The folds would hold {cells:,} counts (values × classes × folds), and the limit "
-                f"is {MAX_CELLS:,}. Use fewer folds, or leave out the columns with the most values."
-            )
+        """Encode the source with the `finest` attribute of each condition."""
+        universe = survey.universe
         codes = (universe.code(each).alias(f"code{at}") for at, each in enumerate(fine.values()))
         with universe.reading(), universe.runtime.step("Encoding the rows"):
             rows = stored(folds.beside(universe.select(*codes, pl.row_index(ROW))))
-        return cls(rows, fine, survey, folds, seed)
+        return cls(rows, fine, survey, folds, picks)
 
     @property
     def n_classes(self) -> int:
@@ -111,14 +99,8 @@ class EncodedRows:
             self.universe, decision=(pl.col(FOLD).cast(dtype) * self.n_classes + label, dtype)
         )
         attributes = [Recoded.of(each, each) for each in self.fine.values()]
-        (positions,) = draw_positions(
-            replace(self.survey, piece_rows=[self.folds.height]),
-            CALIBRATION_ROWS,
-            len(attributes) + self.n_classes,
-            self.seed,
-        )
-        tables = table_axes(attributes, "skip", None)
-        return self._count(rows, len(self.folds) * self.n_classes, attributes, tables, positions)
+        tables = [(Axis(at, each.size + 1),) for at, each in enumerate(attributes)]
+        return self._count(rows, len(self.folds) * self.n_classes, attributes, tables, self.picks)
 
     @cached_property
     def _training_counts(self) -> dict[str, Array]:
@@ -134,7 +116,10 @@ class EncodedRows:
         tables: Sequence[Axes],
         positions: Array,
     ) -> CellCounts:
-        labels = Decision(
-            (CLASS,), pl.Int64(), Attribute(CLASS, pl.int_range(n_labels, eager=True))
-        )
+        labels = _numbered(np.arange(n_labels))
         return count_tables(rows, labels, self.folds.height, attributes, tables, None, [positions])
+
+
+def _numbered(codes: Array) -> Decision:
+    """A decision whose classes are the codes that the encoded rows hold."""
+    return Decision((CLASS,), pl.Int64(), Attribute(CLASS, pl.Series(codes, dtype=pl.Int64)))
