@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from rsframe.analysis import approximations
+from rsframe.batch.guard import warn_if_broken
 from rsframe.batch.report import Report
 from rsframe.batch.scoring import score_parquet
 from rsframe.bayes import explanation, naive, storage
@@ -31,6 +32,7 @@ from rsframe.io.atomic import PathLike
 from rsframe.io.saved import write_saved
 from rsframe.io.source import ReadOptions, SourceLike, open_source, scan
 from rsframe.measures.rules import share
+from rsframe.options import require_number
 from rsframe.prediction.options import ScoreOptions
 from rsframe.prediction.scoring import open_for_scoring, score_source
 
@@ -168,6 +170,9 @@ class Model(Displayed):
         explain
             Add this many columns `reason_1`, `reason_2`, ...: the conditions that speak most for
             the prediction.
+        max_unknown
+            A frame in memory draws a warning if a column's share of null and unseen values has
+            risen by more than this since training. The default is 0.5, and 1 never warns.
         **read
             Options of `rs.scan`.
 
@@ -180,7 +185,11 @@ class Model(Displayed):
         """
         rest = dict(options)
         source = open_for_scoring(frame, rest)
-        return score_source(self._predictor, source, keep, **rest)
+        max_unknown = require_number("max_unknown", rest.pop("max_unknown", 0.5), 0, 1)
+        scored = score_source(self._predictor, source, keep, **rest)
+        if isinstance(scored, pl.DataFrame) and max_unknown < 1:
+            warn_if_broken(self._predictor, source)
+        return scored
 
     def score_parquet(
         self, source: SourceLike, target: PathLike, keep: Columns | None = None, **options: Any

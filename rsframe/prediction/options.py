@@ -13,3 +13,4 @@ class ScoreOptions(ReadOptions, total=False):
     thresholds: ThresholdsLike
     target_class: Any
     explain: int
+    max_unknown: float

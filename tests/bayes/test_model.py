@@ -25,7 +25,7 @@ def p_no(model, **columns):
 
 
 def probabilities(model, frame):
-    return model.score(frame, keep=[]).select(cs.starts_with("p_")).to_numpy()
+    return model.score(frame, keep=[], max_unknown=1).select(cs.starts_with("p_")).to_numpy()
 
 
 @pytest.fixture(scope="module")
@@ -179,6 +179,18 @@ def test_a_missing_or_mistyped_column_is_named(model, customers):
             model.score(frame.cast({"months": pl.String}))
     with pytest.raises(rs.ColumnError, match="lacks 'plan'"):
         customers.select(pl.struct(pl.exclude("plan")).rough.score(model))
+
+
+@pytest.mark.parametrize("convert", [pl.DataFrame, pl.DataFrame.to_pandas, pl.DataFrame.to_arrow])
+def test_a_broken_frame_in_memory_draws_a_warning(model, customers, convert):
+    broken = customers.with_columns(plan=" " + pl.col("plan"))
+    with pytest.warns(rs.RsframeWarning, match="'plan' is 0% null and 100% unseen") as caught:
+        model.score(convert(broken))
+    assert [each.filename for each in caught] == [__file__]
+    with pytest.warns(rs.RsframeWarning, match="'plan'"):
+        broken.rough.score(model)
+    model.score(convert(broken), max_unknown=1)
+    model.score(convert(broken.head(99)))
 
 
 def test_every_way_to_score_agrees(model, customers, tmp_path):
