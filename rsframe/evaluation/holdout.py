@@ -9,6 +9,7 @@ from typing import Any, Unpack
 
 import polars as pl
 
+from rsframe.batch.guard import warn_if_broken
 from rsframe.bayes.model import Model
 from rsframe.columns import numbered
 from rsframe.counting.arguments import Columns, inputs_read, is_computed, open_argument, resolve
@@ -86,6 +87,8 @@ def evaluate(
     trial = Trial(
         predictor, [(pl.col(str(at)), dtype) for at, (_, dtype) in enumerate(typed)], known
     )
+    with runtime.bounded():
+        warn_if_broken(predictor, universe.source)
     return Evaluation.of(classes, goal, partial(_batches, trial.scored(rows, goal), survey))
 
 
@@ -118,7 +121,7 @@ def _labelled(
 
 def _batches(scored: pl.LazyFrame, survey: Survey) -> Iterator[tuple[int, pl.DataFrame]]:
     universe = survey.universe
-    with universe.reading(), universe.runtime.step("Scoring", survey.rows) as advance:
+    with universe.reading(), universe.runtime.step("Scoring", survey.rows, "rows") as advance:
         for batch in batches_of(scored, _BATCH_CELLS // len(scored.collect_schema())):
             yield 0, batch
             advance(batch.height)

@@ -16,13 +16,13 @@ from rsframe.counting.folds.assignment import MAX_FOLDS, Folds, given_folds
 from rsframe.counting.folds.dealing import deal_copies_together, deal_folds
 from rsframe.counting.sample import Sample
 from rsframe.counting.universe import Universe
-from rsframe.engine.streaming import batches_of
 from rsframe.errors import OptionError
 from rsframe.io.source import Source
 from rsframe.options import require_whole
 from rsframe.preparation.repeats import repeats_are_copies
 from rsframe.preparation.route import Prepared, Request, open_conditions
 from rsframe.runtime.runtime import Runtime
+from rsframe.runtime.scratch import stored
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +85,7 @@ def _run_once(source: Source, used: Sequence[str], runtime: Runtime) -> Source:
     if not isinstance(query := source.data, pl.LazyFrame):
         return source
     with source.reading(), runtime.step("Running the query"):
-        rows = runtime.keep(batches_of(query.select(map(column, dict.fromkeys(used))))).frame
+        rows = stored(query.select(map(column, dict.fromkeys(used))))
     # The unused columns stay in name, for the arguments that mention them.
     schema = query.collect_schema()
     blanks = (pl.lit(None, dtype).alias(name) for name, dtype in schema.items() if name not in used)

@@ -125,8 +125,9 @@ def _fit_folds(
     survey, method = prepared.survey, candidate.settings.method
     wanted = sample_wanted(prepared, candidate.settings)[0]
     sample = replace(sample, columns={name: sample.columns[name] for name in wanted})
+    total = sum(map(len, splits))
     by_prior: dict[str, list[_Fitted]] = {}
-    with survey.universe.runtime.step(f"Fitting ({method})", sum(map(len, splits))) as advance:
+    with survey.universe.runtime.step(f"Fitting ({method})", total, "folds") as advance:
         for repeat, folds in enumerate(splits):
             for rows in rows_of_folds(prepared, folds.split(survey, sample, prepared.seed)):
                 for prior, trial in candidate.trials(rows, goal).items():
@@ -145,7 +146,7 @@ def _scored(
     sharing: dict[int, dict[int, _Fitted]] = {}
     for at, each in enumerate(fitted):
         sharing.setdefault(id(each.rows), {})[at] = each
-    with runtime.bounded(), runtime.step("Scoring") as advance:
+    with runtime.bounded(), runtime.step("Scoring", unit="rows") as advance:
         for members in sharing.values():
             first = next(iter(members.values()))
             width = len(first.rows.collect_schema()) + 16 + len(first.trial.codes)

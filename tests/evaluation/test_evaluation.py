@@ -372,3 +372,13 @@ def test_copied_rows_do_not_make_noise_look_predictable(weight, most_digests, mo
     folds = found.predictions.group_by(pl.col("row") % 400).agg(pl.col("fold").n_unique())
     assert folds["fold"].to_list() == [1] * 400
     assert np.ptp(found.folds["rows"].to_numpy()) <= (4 if most_digests else 200)
+
+
+@pytest.mark.parametrize("form", ["frame", "query", "file"])
+def test_evaluate_warns_of_rows_that_a_batch_job_would_refuse(form, tmp_path):
+    broken = noisy().with_columns(pl.col("colour").str.to_uppercase())
+    broken.write_parquet(tmp_path / "rows.parquet")
+    source = {"frame": broken, "query": broken.lazy(), "file": tmp_path / "rows.parquet"}[form]
+    with pytest.warns(rs.RsframeWarning, match="'colour'.*unseen") as caught:
+        rs.evaluate(rs.fit(noisy(), "y"), source).predictions  # noqa: B018
+    assert len(caught) == 1
