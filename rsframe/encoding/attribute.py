@@ -32,8 +32,6 @@ class Attribute:
     name: str
     values: pl.Series | None = None
     cuts: pl.Series | None = None
-    unordered: bool = False
-    """Whether the values are plain text, so that the Enum that holds them has no real order."""
     from_text: bool = False
     """Whether it was fitted on a text file, whose reader tidied the text and chose the dtype."""
 
@@ -47,8 +45,7 @@ class Attribute:
     def listed(cls, name: str, values: pl.Series) -> Attribute:
         """The given distinct values, in order. Text comes back as an Enum, which is cheap."""
         if is_text(values.dtype) and values.dtype != pl.Enum:
-            texts = values.cast(pl.String)
-            return cls(name, texts.cast(pl.Enum(texts)), unordered=True)
+            values = values.cast(pl.String).cast(pl.Enum(values.cast(pl.String)))
         return cls(name, values)
 
     @property

@@ -1,15 +1,21 @@
+import csv
 import gc
+import pickle
 import re
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
+import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import xlsxwriter
 from polars.testing import assert_frame_equal
 
+import rsframe as rs
 from rsframe.errors import ColumnError, OptionError, ReadError
-from rsframe.io.text import scan_text, text_columns
+from rsframe.io.text import column_names, scan_files
 
 CLEAN = "name,size,price\nAnn,1,2.5\nBo,2,\nCy,3,4.25\n"
 TABLE = pl.DataFrame({"name": ["Ann", "Bo", "Cy"], "size": [1, 2, 3], "price": [2.5, None, 4.25]})
@@ -40,8 +46,8 @@ def column(read):
 
 
 def collect(path, expect=None, **options):
-    frame = scan_text([path], options, expect)[0].collect()
-    assert frame.columns == text_columns(path, options)
+    frame = scan_files([path], options, expect)[0].frame.collect()
+    assert frame.columns == column_names(path, options)
     return frame
 
 
@@ -96,7 +102,8 @@ def test_the_named_option_settles_an_ambiguous_file(read, text, hint, options):
     [
         (["1", "?", "NA", "#DIV/0!"], [1, None, None, None], pl.Int64),
         (["+1", "−2", "1 000"], [1, -2, 1000], pl.Int64),
-        (["9223372036854775807", "1"], [2**63 - 1, 1], pl.Int64),
+        ([str(2**63 - 1), str(-(2**63))], [2**63 - 1, -(2**63)], pl.Int64),
+        (["1.5", str(2**53), "1" + "0" * 23], [1.5, 2**53, 1e23], pl.Float64),
         (["1e3", ".5", "5.", "-inf"], [1000, 0.5, 5, float("-inf")], pl.Float64),
         (["1.234", "2.345"], [1.234, 2.345], pl.Float64),
         (["1,234", "2.5"], [1234, 2.5], pl.Float64),
@@ -151,6 +158,9 @@ def test_labels_stay_as_written(column, cells):
         (["1,234", "12"], "decimal_comma=False (--no-decimal-comma)"),
         (["1,5", "2.5"], "'2.5'"),
         (["$1", "€2"], "mixes units"),
+        (["1.5", str(2**53 + 1)], "cannot hold '9007199254740993'"),
+        (["1e3", str(-(2**64) - 1)], "cannot hold '-18446744073709551617'"),
+        (["1.5", "9,007,199,254,740,993"], "cannot hold '9,007,199,254,740,993'"),
         (["01/02/2024"], "date_format='%d/%m/%Y'"),
         (["31/01/24"], "--date-format"),
         (["2024-02-30"], "--date-format"),
@@ -188,7 +198,7 @@ def test_no_header(read, text):
     [
         ("0,1,2", ["0", "1", "2"]),
         ("2019,2020,2021", ["2019", "2020", "2021"]),
-        (",a,A", ["column_1", "a", "A"]),
+        ("a,,A", ["a", "column_2", "A"]),
         ("^a.*$,*,index", ["^a.*$", "*", "index"]),
         ('"a\nb","c;d",e', ["a\nb", "c;d", "e"]),
     ],
@@ -217,27 +227,32 @@ def test_small_shapes(read):
 )
 def test_a_late_fault_is_found_before_the_scan(save, tail, message):
     with pytest.raises(ReadError, match=message):
-        scan_text([save(b"a,b\n" + b"1,x\n" * 5000 + tail)], {})
+        scan_files([save(b"a,b\n" + b"1,x\n" * 5000 + tail)], {})
 
 
 def test_types_hold_over_batches_and_files(save, monkeypatch):
     monkeypatch.setattr("rsframe.io.text.profile._BATCH_CELLS", 1)
     first = save("a,b,c\n" + "1,7,01/02/2024\n" * 5000 + "1.5,7,01/02/2024\n", "1.csv")
     second = save("C;B;A\n31/01/2024;007;2\n", "2.csv")
-    one, two = (frame.collect() for frame in scan_text([first, second], {}))
+    one, two = (scan.frame.collect() for scan in scan_files([first, second], {}))
     assert one.row(0) == (1.0, "7", date(2024, 2, 1))
     assert one.row(-1)[0] == 1.5
     assert two.schema == {"C": pl.Date, "B": pl.String, "A": pl.Float64}
 
 
 def test_a_clean_file_is_scanned_in_place_by_the_parser(save):
-    plan = scan_text([save(CLEAN.replace("2,\n", "2,NA\n"))], {})[0].explain()
+    plan = scan_files([save(CLEAN.replace("2,\n", "2,NA\n"))], {})[0].frame.explain()
     assert "data.csv" in plan
     assert "cast" not in plan
 
 
-def test_a_copy_lives_as_long_as_its_frame(save):
-    frame = scan_text([save(CLEAN.replace("\n", "\r"))], {})[0]
+@pytest.mark.parametrize("largest_in_memory", [0, 1000])
+def test_a_copy_lives_as_long_as_its_frame(save, monkeypatch, largest_in_memory):
+    monkeypatch.setattr("rsframe.io.text.files._LARGEST_IN_MEMORY", largest_in_memory)
+    scan = scan_files([save(CLEAN.replace("\n", "\r"))], {})[0]
+    assert_frame_equal(pickle.loads(pickle.dumps(scan)).frame.collect(), TABLE)
+    frame = scan.frame
+    del scan
     gc.collect()
     assert_frame_equal(pl.concat([frame, frame]).collect(), pl.concat([TABLE, TABLE]))
     assert_frame_equal(frame.collect(), TABLE)
@@ -324,3 +339,104 @@ def test_rare_cells_are_seen_among_many_different_ones(read):
     assert read(rows).row(-1) == (24999, 24999.5, "u24999")
     with pytest.raises(ReadError, match=r"'b'.*'u1' \(1 row\)"):
         read(rows + "1,u1,u1\n")
+
+
+def test_a_model_s_dtype_never_rounds_a_cell(column):
+    assert column([str(2**53 + 1)], pl.Float64()).to_list() == [2**53 + 1]
+    assert column(["1.234", "2"], pl.Decimal(10, 2)).to_list() == [Decimal("1.234"), 2]
+    with pytest.raises(ReadError, match="cannot hold"):
+        column(["9" * 45], pl.Int64())
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("words,count_;,lines,kind\n1,2,3,a\n4,5,6,b\n", ["words", "count_;", "lines", "kind"]),
+        ("words,count_;,kind\n1,2,a;b\n4,5,c\n", ["words", "count_;", "kind"]),
+        ("a|b\tc|d\n1|2|3\n4|5|6\n", ["a", "b\tc", "d"]),
+        ("name;price, net\nAnn;1,5\nBo;2,5\n", ["name", "price, net"]),
+        ("size|kind\nbig\nsmall\n", ["size|kind"]),
+        ("tags\nred;blue\ngreen\n", ["tags"]),
+    ],
+)
+def test_the_rows_say_what_separates_the_names(read, text, names):
+    frame = read(text)
+    assert (frame.columns, frame.height) == (names, 2)
+
+
+@pytest.mark.parametrize("header", ["width,height", '"width","height"', '"","width","height"'])
+def test_row_names_are_kept_if_they_are_text(read, header):
+    frame = read(header + "\noak,1.5,2.5\nelm,3.5,NA\n")
+    assert frame.columns == ["column_1", "width", "height"]
+    assert frame.rows() == [("oak", 1.5, 2.5), ("elm", 3.5, None)]
+    numbered = read(header + '\n"7",1.5,2.5\n"7.1",3.5,NA\n')
+    assert_frame_equal(numbered, frame.drop("column_1"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,price\nAnn,2,50\nBo,3,05\n",
+        "Sales,May\nname,size,price\nAnn,1,2\n",
+        ",a\n" + "1,x\n" * 200 + "oak,x\n",
+    ],
+)
+def test_what_only_looks_like_row_names_is_refused(read, text):
+    with pytest.raises(ReadError, match="skip_rows"):
+        read(text)
+
+
+@pytest.mark.parametrize("levels", [1, 2])
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+def test_pandas_row_numbers_are_not_data(tmp_path, suffix, levels):
+    frame = pd.DataFrame({"a": ["x", "y", None] * 10, "b": "z", "y": ["p", "q"] * 15})
+    frame.loc[2] = None
+    frame.index = pd.MultiIndex.from_arrays([frame.index] * levels) if levels > 1 else frame.index
+    sample, path = frame.sample(frac=1, random_state=0), tmp_path / f"a{suffix}"
+    sample.to_csv(path) if suffix == ".csv" else sample.to_excel(path, engine="xlsxwriter")
+    assert_frame_equal(rs.scan(path).collect(), rs.scan(sample).collect())
+    assert rs.granulate(path, "y").dependency() == rs.granulate(sample, "y").dependency() == 0
+
+
+@pytest.mark.parametrize("name", ["a.csv.gz", "a.tsv.zst", "a.test"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_compressed_files_and_other_suffixes(tmp_path, name, encoding):
+    with pa.output_stream(tmp_path / name) as file:
+        file.write(CLEAN.encode(encoding))
+    assert_frame_equal(rs.scan(tmp_path / name, encoding=encoding).collect(), TABLE)
+
+
+def test_a_broken_archive_is_named(save):
+    with pytest.raises(ReadError, match=r"a\.csv\.gz"):
+        rs.scan(save(CLEAN, "a.csv.gz"))
+
+
+def test_threads_read_long_cells_without_touching_the_csv_module(save, monkeypatch):
+    texts = [f"a,b\né,{cell}\n" for cell in ("x" * 200_000, "x")]
+    paths = [save(text.encode("cp1252"), f"{at}.csv") for at, text in enumerate(texts)]
+    limit = csv.field_size_limit()
+    with monkeypatch.context() as patch, ThreadPoolExecutor(2) as pool:
+        patch.delattr(csv, "field_size_limit")
+        frames = list(pool.map(lambda path: collect(path, encoding="cp1252"), paths * 4))
+    assert [len(frame["b"].item()) for frame in frames] == [200_000, 1] * 4
+    assert csv.field_size_limit() == limit
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_rows_of_only_separators_are_counted_for_each_file(save, encoding):
+    texts = ['a,b\n1,2\n,\n\n"",""\n3,4\n', "a,b\n1,2\n\n", "a,b\n , \n1,2\n", "a\n1\n\n2\n"]
+    paths = [save(text, f"{at}.csv") for at, text in enumerate(texts)]
+    scans = scan_files(paths, {"encoding": encoding})
+    assert [scan.empty_rows for scan in scans] == [2, 0, 1, 1]
+    assert [scan.frame.collect().height for scan in scans] == [2, 1, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("tail", "message"),
+    [("Di,x,1\n", "'size' of .*5"), ("Total,6,6.75\n", "5.csv ends"), ('"Di,4,1\n', "5.csv has")],
+)
+def test_the_file_at_fault_is_named_among_many(save, tail, message):
+    rows = CLEAN + "Ann,1,2.5\n" * 200
+    paths = [save(rows + (tail if at == 5 else ""), f"{at}.csv") for at in range(9)]
+    with pytest.raises(ReadError, match=message):
+        scan_files(paths, {})

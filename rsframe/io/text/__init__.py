@@ -1,16 +1,8 @@
 """Text and Excel files, as people really save them, to typed LazyFrames."""
 
-from rsframe.io.text.header import tidy
-from rsframe.io.text.kinds import tidy_cells
+from rsframe.io.text.kinds import tidy, tidy_cells
 from rsframe.io.text.options import EXCEL_SUFFIXES, TEXT_SUFFIXES, TextOptions
-from rsframe.io.text.scan import (
-    TextScan,
-    column_names,
-    read_as,
-    scan_files,
-    scan_text,
-    text_columns,
-)
+from rsframe.io.text.scan import TextScan, column_names, read_as, scan_files
 
 __all__ = [
     "EXCEL_SUFFIXES",
@@ -20,8 +12,6 @@ __all__ = [
     "column_names",
     "read_as",
     "scan_files",
-    "scan_text",
-    "text_columns",
     "tidy",
     "tidy_cells",
 ]

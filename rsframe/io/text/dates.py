@@ -18,6 +18,11 @@ _CLOCKS = (
 )
 
 
+def iso_formats(zoned: bool) -> list[str]:
+    """The spellings of a date that start with the year, with or without an offset from UTC."""
+    return [DAY_FORMATS[0] + clock for clock in _CLOCKS if is_zoned(clock) == zoned]
+
+
 def day_formats_used(dates: pl.Series, day: str) -> set[str] | None:
     """The formats that read all of `dates` with this spelling of the day, or None."""
     # The first date's clock is likely that of the rest, and a failed parse is slow.

@@ -2,110 +2,134 @@
 
 import codecs
 import csv
+import importlib.util
 import io
 import re
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from rsframe.errors import ReadError, listing
-from rsframe.io.text.grid import Grid
-from rsframe.io.text.header import SAMPLE_ROWS, Row, find_header
+from rsframe.io.text.files import Copy, TextFile
+from rsframe.io.text.header import SAMPLE_ROWS, Record, find_header
 from rsframe.io.text.options import TextOptions, given_separator, spell
 
 # In order of preference: a name is likelier to hold a comma than a tab or a semicolon.
 _SEPARATORS = "\t;,|"
+_DECLARATION = re.compile(r"sep=(.)[\r\n]")
 _LONGEST_CELL = 1 << 26
 
 
-def open_delimited(path: Path, options: TextOptions) -> Grid:
+def _own_parser() -> Any:
+    """An instance of the standard CSV parser whose limit on a cell is ours, not the process's."""
+    spec: Any = importlib.util.find_spec("_csv")
+    parser = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(parser)
+    parser.field_size_limit(_LONGEST_CELL)
+    return parser
+
+
+_PARSER = _own_parser()
+
+
+def open_delimited(path: Path, options: TextOptions) -> TextFile:
     """Find a file's separator and header, from its first rows."""
-    with _lines(path, options) as lines:
-        head = "".join(line for _, line in islice(lines, SAMPLE_ROWS))
-    if "\0" in head.lstrip().partition("\n")[0]:
-        raise ReadError(_not_text(path, options))
-    declared = re.match(r"sep=(.)[\r\n]", head)
-    separator = given_separator(options) or (declared[1] if declared else _find_separator(head))
-    with _lines(path, options) as lines:
-        sample = list(islice(_rows(path, lines, separator), SAMPLE_ROWS))
-    return Grid(path, find_header(path, sample, options), separator)
+    with numbered_lines(path, options) as lines:
+        first = list(islice(lines, SAMPLE_ROWS))
+        head = "".join(line for _, line in first)
+        if "\0" in head.lstrip().partition("\n")[0]:
+            raise ReadError(_not_text(path, options))
+        declared = _DECLARATION.match(head)
+        separator = given_separator(options) or (declared[1] if declared else _find_separator(head))
+        records = _records(path, chain(first, lines), separator)
+        sample = list(islice((row for row in records if "".join(row.cells).strip()), SAMPLE_ROWS))
+    return TextFile(path, find_header(path, sample, options), separator)
 
 
-def needs_copy(grid: Grid, options: TextOptions) -> bool:
+def needs_copy(file: TextFile, options: TextOptions) -> bool:
     """Whether it is plain from the start that Polars cannot scan the file where it lies."""
     if codecs.lookup(options.get("encoding", "utf-8")).name not in ("utf-8", "utf-8-sig"):
         return True
-    with grid.path.open(encoding="utf-8", newline="") as file:
-        lone_return = any(line.endswith("\r") for line in islice(file, grid.header.lines + 1))
-    return lone_return or grid.separator == " "
+    with numbered_lines(file.path, {}) as lines:
+        lone_return = any(line.endswith("\r") for _, line in islice(lines, file.header.lines + 1))
+    return lone_return or file.separator == " "
 
 
-def regular_copy(grid: Grid, options: TextOptions) -> Grid:
-    """Write the data rows to a nameless scratch file, in UTF-8 with regular quotes and line ends.
+def regular_copy(file: TextFile, options: TextOptions) -> TextFile:
+    """Write the data rows again, in UTF-8 with regular quotes and line ends.
 
     Polars takes no space beside a quote, no quote inside a bare field and one kind of line end.
     """
-    width = max(grid.header.names) + 1
-    copy = tempfile.TemporaryFile()  # noqa: SIM115 - closed once its scan holds it
-    text = io.TextIOWrapper(copy, encoding="utf-8", newline="")
-    writer = csv.writer(text, delimiter=grid.separator)
-    try:
-        with _lines(grid.path, options) as lines:
-            for row in _rows(grid.path, lines, grid.separator):
-                if row.first_line <= grid.header.lines:
-                    continue
+    width, copy = max(file.header.names) + 1, Copy()
+    with copy.writing() as content, numbered_lines(file.path, options) as lines:
+        writer = csv.writer(codecs.getwriter("utf-8")(content), delimiter=file.separator)
+        for row in _records(file.path, lines, file.separator):
+            if row.first_line > file.header.lines:
                 if "".join(row.cells[width:]).strip():
-                    raise ReadError(_too_long(grid.path, row, width))
+                    raise ReadError(_too_long(file.path, row, width))
                 writer.writerow(row.cells[:width])
-    except BaseException:
-        text.close()
-        raise
-    text.detach().seek(0)
-    return replace(grid, header=replace(grid.header, width=width), copy=copy)
+    return replace(file, header=replace(file.header, width=width), copy=copy)
 
 
 @contextmanager
-def _lines(path: Path, options: TextOptions) -> Iterator[Iterator[tuple[int, str]]]:
-    """The numbered lines below the skipped ones."""
-    limit = csv.field_size_limit(_LONGEST_CELL)
+def numbered_lines(path: Path, options: TextOptions) -> Iterator[Iterator[tuple[int, str]]]:
+    """The lines below the skipped ones, each with its number."""
+    content: Any
+    if compression := {".gz": "gzip", ".zst": "zstd"}.get(path.suffix.lower()):
+        import pyarrow as pa
+
+        content = pa.input_stream(path, compression)
+    else:
+        content = path.open("rb")
     try:
-        with path.open(encoding=options.get("encoding", "utf-8"), newline="") as file:
+        with io.TextIOWrapper(content, options.get("encoding", "utf-8"), newline="") as file:
             lines = enumerate((line.removeprefix("\ufeff") for line in file), start=1)
             yield islice(lines, options.get("skip_rows", 0), None)
     except UnicodeError as error:
         raise ReadError(_not_text(path, options)) from error
-    finally:
-        csv.field_size_limit(limit)
 
 
 def _find_separator(head: str) -> str:
-    # Only the first split line is shown: below it, decimal commas and short rows mislead.
+    """Of the separators in the first line that has any, the one that the lines below bear out."""
     outline = re.sub(f'("[^"]*"|[^{_SEPARATORS}\r\n])+', "x", head).splitlines()
-    split = [line for line in outline if "x" in line and line != "x"]
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list(_SEPARATORS)
-    return sniffer.sniff(split[0] if split else ",", _SEPARATORS).delimiter
+    lines = [line for line in outline if "x" in line]
+    start = next((at for at, line in enumerate(lines) if line != "x"), None)
+    if start is None:
+        return ","
+    top, below = lines[start], lines[start + 1 :]
+
+    def support(separator: str) -> float:
+        named, counts = top.count(separator), [line.count(separator) for line in below]
+        if all(0 < count <= named for count in counts):  # Short rows are allowed.
+            return 1
+        return sum(count in (named, named + 1) for count in counts) / len(counts)
+
+    best = max((separator for separator in _SEPARATORS if separator in top), key=support)
+    # In a file of one column, some values may hold what looks like a separator.
+    holders = sum(best in line for line in below)
+    return best if 2 * holders > len(below) or len(lines) == 1 or (holders and not start) else ","
 
 
-def _rows(path: Path, lines: Iterable[tuple[int, str]], separator: str) -> Iterator[Row]:
+def _records(path: Path, lines: Iterable[tuple[int, str]], separator: str) -> Iterator[Record]:
     space_after_quote = re.compile(f'(?<!")" +(?={re.escape(separator)}|\r|$)')
     covered: list[int] = []
 
     def feed() -> Iterator[str]:
         for number, line in lines:
-            if number > 1 or not re.fullmatch(r"sep=.[\r\n]+", line):
+            if number > 1 or not _DECLARATION.match(line):
                 covered.append(number)
-                yield space_after_quote.sub('"', line)
+                yield space_after_quote.sub('"', line) if '" ' in line else line
 
     try:
-        for cells in csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True):
-            if "".join(cells).strip():
-                yield Row(cells, covered[0], covered[-1])
+        for cells in _PARSER.reader(
+            feed(), delimiter=separator, skipinitialspace=True, strict=True
+        ):
+            yield Record(cells, covered[0], covered[-1])
             covered.clear()
-    except csv.Error as error:
+    except _PARSER.Error as error:
         raise ReadError(
             f"{path} has a quote in line {covered[0]} that does not close at the end of its "
             f"field ({error}). Mend the line: a quote inside a quoted field is written twice. "
@@ -120,7 +144,7 @@ def _not_text(path: Path, options: TextOptions) -> str:
     )
 
 
-def _too_long(path: Path, row: Row, width: int) -> str:
+def _too_long(path: Path, row: Record, width: int) -> str:
     return (
         f"{path} has {len(row.cells)} fields in line {row.first_line}, where the table has "
         f"{width}: {listing(row.cells[width:], 3)} is left over. Put quotes around a value that "

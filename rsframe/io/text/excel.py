@@ -1,14 +1,13 @@
 """Open a workbook's sheet as text, so that it is typed by the same rules as a CSV file."""
 
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from rsframe.errors import ReadError, import_extra, listing
-from rsframe.io.text.grid import Grid, is_blank
-from rsframe.io.text.header import SAMPLE_ROWS, Header, Row, find_header
+from rsframe.io.text.files import Copy, TextFile, is_blank
+from rsframe.io.text.header import SAMPLE_ROWS, Header, Record, find_header
 from rsframe.io.text.options import TextOptions, spell
 
 
@@ -17,14 +16,14 @@ def sheet_header(path: Path, options: TextOptions) -> Header:
     return _header(path, _cells(path, options), options)
 
 
-def open_sheet(path: Path, options: TextOptions) -> Grid:
-    """The chosen sheet's data rows, in a nameless scratch file."""
+def open_sheet(path: Path, options: TextOptions) -> TextFile:
+    """The chosen sheet's data rows, as a copy in tab-separated text."""
     cells = _cells(path, options)
     header = _header(path, cells, options)
-    copy = tempfile.TemporaryFile()  # noqa: SIM115 - closed once its scan holds it
-    cells.slice(header.lines).write_csv(copy, include_header=False, separator="\t")
-    copy.seek(0)
-    return Grid(path, header, "\t", copy)
+    copy = Copy()
+    with copy.writing() as file:
+        cells.slice(header.lines).write_csv(file, include_header=False, separator="\t")
+    return TextFile(path, header, "\t", copy)
 
 
 def _header(path: Path, cells: pl.DataFrame, options: TextOptions) -> Header:
@@ -32,7 +31,7 @@ def _header(path: Path, cells: pl.DataFrame, options: TextOptions) -> Header:
     if cells.width:
         numbered = cells.with_row_index(offset=1).slice(options.get("skip_rows", 0))
         filled = numbered.filter(~is_blank(pl.exclude("index"))).head(SAMPLE_ROWS).fill_null("")
-        sample = [Row(row, line, line) for line, *row in filled.rows()]
+        sample = [Record(row, line, line) for line, *row in filled.rows()]
     return find_header(path, sample, options)
 
 

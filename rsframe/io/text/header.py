@@ -1,7 +1,6 @@
 """Find the header among a file's first rows."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,14 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rsframe.errors import ReadError, listing
-from rsframe.io.text.kinds import MISSING
+from rsframe.io.text.kinds import MISSING, tidy
 from rsframe.io.text.options import TextOptions, spell
 
 SAMPLE_ROWS = 100
 _NUMBER = re.compile(r"[-+]?[.,]?[0-9][0-9.,/:-]*([eE][-+]?[0-9]+)?")
 
 
-class Row(NamedTuple):
+class Record(NamedTuple):
     """The cells of a row that is not blank, and the lines that it covers, counted from 1."""
 
     cells: list[str]
@@ -26,30 +25,32 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Header:
-    """The names by position, the count of lines above the data, and the fields in a row."""
+    """What the first rows of a file say about the rest."""
 
     names: dict[int, str]
+    """The columns by position."""
     lines: int
+    """The lines above the data."""
     width: int
+    """The fields in a row."""
+    index: range = range(0)
+    """The positions of the row numbers that pandas and R write, which are not data."""
 
 
-def tidy(text: str) -> str:
-    """Text without the spaces around it, and with one spelling for each accent and space."""
-    return unicodedata.normalize("NFC", text.strip().replace("\u00a0", " "))
-
-
-def find_header(path: Path, sample: Sequence[Row], options: TextOptions) -> Header:
+def find_header(path: Path, sample: Sequence[Record], options: TextOptions) -> Header:
     """Name the columns, or say why the first row cannot be trusted to."""
     if not sample:
         below = " below the skipped lines" if options.get("skip_rows") else ""
         raise ReadError(f"{path} is empty{below}: it has no header and no rows.")
-    rows = [row._replace(cells=[tidy(cell) for cell in row.cells]) for row in sample]
+    rows = [row._replace(cells=list(map(tidy, row.cells))) for row in sample]
     top, width = rows[0], max(len(row.cells) for row in rows)
     used = sorted({at for row in rows for at, cell in enumerate(row.cells) if cell})
     if not options.get("has_header", True):
         names = {at: f"column_{at + 1}" for at in range(max(len(top.cells), used[-1] + 1))}
         return Header(names, top.first_line - 1, width)
 
+    if _has_row_names(rows):
+        top = rows[0] = top._replace(cells=["", *top.cells])
     if "skip_rows" not in options:
         _refuse_title(path, rows, used)
     if "has_header" not in options and _looks_like_data(rows):
@@ -63,20 +64,46 @@ def find_header(path: Path, sample: Sequence[Row], options: TextOptions) -> Head
             f"{path} has {len(top.cells)} fields in line {top.first_line} and one in the lines "
             f"below. Pass {spell('separator')}, or {spell('skip_rows')} if that line is a title."
         )
-    names = {at: top.cells[at] or f"column_{at + 1}" for at in used if at < len(top.cells)}
+    index = range(next(at for at in range(width) if not _is_index(rows, at)))
+    named = [at for at in used if at < len(top.cells) and at not in index]
+    names = {at: top.cells[at] or f"column_{at + 1}" for at in named}
     if repeated := [name for name, count in Counter(names.values()).items() if count > 1]:
         raise ReadError(
             f"{path} has more than one column named {listing(repeated)}. Rename them, or pass "
             f"{spell('skip_rows', top.last_line)} if the names are in the next row."
         )
-    return Header(names, top.last_line, width)
+    return Header(names, top.last_line, width, index)
 
 
-def _filled(row: Row) -> int:
+def _has_row_names(rows: Sequence[Record]) -> bool:
+    """Whether each row starts with a name of its own that the header has no field for, as in R."""
+    top, *below = (row.cells for row in rows)
+    if len(top) < 2 or not all(top) or any(len(row) != len(top) + 1 for row in below):
+        return False
+    if not any(row[-1] for row in below) or len({row[0] for row in below} - {""}) < len(below):
+        return False
+    # The 05 of a bare 1,05 is no field, and a title has a header below it.
+    if any(re.fullmatch("0[0-9]+", row[-1]) for row in below):
+        return False
+    if any(_NUMBER.fullmatch(cell) for row in below for cell in row):
+        return any(_NUMBER.fullmatch(cell) or cell == "NA" for cell in below[0])
+    return not any(" " in name or _NUMBER.fullmatch(name) for name in top)
+
+
+def _is_index(rows: Sequence[Record], at: int) -> bool:
+    """Whether a column has no name and numbers its rows. R spells a repeat of row 7 as 7.1."""
+    numbers = (
+        re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?", "".join(row.cells[at : at + 1]))
+        for row in rows[1:]
+    )
+    return not rows[0].cells[at] and all(numbers)
+
+
+def _filled(row: Record) -> int:
     return sum(map(bool, row.cells))
 
 
-def _refuse_title(path: Path, rows: Sequence[Row], used: Sequence[int]) -> None:
+def _refuse_title(path: Path, rows: Sequence[Record], used: Sequence[int]) -> None:
     top = rows[0]
     fullest = max(rows, key=_filled)
     unnamed = [at for at in used if at >= len(top.cells) or not top.cells[at]]
@@ -94,7 +121,7 @@ def _refuse_title(path: Path, rows: Sequence[Row], used: Sequence[int]) -> None:
     )
 
 
-def _looks_like_data(rows: Sequence[Row]) -> bool:
+def _looks_like_data(rows: Sequence[Record]) -> bool:
     numbers, recurring = [], 0
     for at, name in enumerate(rows[0].cells):
         below = [row.cells[at] for row in rows[1:] if at < len(row.cells) and row.cells[at]]

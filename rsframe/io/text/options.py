@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TypedDict
 
 from rsframe.errors import OptionError
-from rsframe.options import require_choice
+from rsframe.options import require_known, require_whole
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".psv", ".data", ".test")
 EXCEL_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -52,12 +52,9 @@ class TextOptions(TypedDict, total=False):
 
 def check_options(options: TextOptions) -> None:
     """Refuse an option that no file could make sense of."""
-    for name in options:
-        require_choice("An option for text files", name, TextOptions.__annotations__)
+    require_known(options, TextOptions.__annotations__)
     for name in ("skip_rows", "skip_footer"):
-        count = options.get(name, 0)
-        if not isinstance(count, int) or count < 0:
-            raise OptionError(f"{spell(name)} takes a count of 0 or more, not {count!r}.")
+        require_whole(spell(name), options.get(name, 0))
     separator = given_separator(options) or ","
     if len(separator.encode()) != 1 or separator in '"\r\n':
         raise OptionError(

@@ -1,19 +1,18 @@
-"""One pass over a file, in bounded memory, that notes what each column holds."""
+"""One pass over text cells, in bounded memory, that notes what each column holds."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import polars as pl
 
+from rsframe.engine.streaming import batches_of
 from rsframe.io.text.dates import DAY_FORMATS, all_fit, day_formats_used
-from rsframe.io.text.grid import Grid, is_blank
-from rsframe.io.text.kinds import USUAL_FORMS, Kind, classify
+from rsframe.io.text.files import FILE, is_blank
+from rsframe.io.text.kinds import ABSENT, USUAL_FORMS, Kind, classify
 from rsframe.io.text.options import TextOptions, as_list
 
 MOST_VALUES = 100
-ABSENT = frozenset({Kind.EMPTY, Kind.NULL, Kind.MISSING})
 _BATCH_CELLS = 2_000_000
 _FIRST_ROWS = 2_000
 
@@ -23,31 +22,26 @@ class Profile:
     """What one column holds. Profiles of several files add up."""
 
     rows: Counter[Kind] = field(default_factory=Counter)
-    # For each kind, the first file that has it, and its values until they pass MOST_VALUES.
-    files: dict[Kind, Path] = field(default_factory=dict)
     values: defaultdict[Kind, set[str]] = field(default_factory=lambda: defaultdict(set))
+    """The values of each kind, until they pass MOST_VALUES."""
     symbols: Counter[str] = field(default_factory=Counter)
     plain: bool = True
-    # The spellings of the day that fit every date so far, each with its full formats.
     days: dict[str, set[str]] = field(default_factory=lambda: {day: set() for day in DAY_FORMATS})
+    """The spellings of the day that fit every date so far, each with its full formats."""
     fits_date_format: bool = True
 
-    def note(self, kind: Kind, rows: int, values: Iterable[str], path: Path) -> None:
+    def note(self, kind: Kind, rows: int, values: Iterable[str]) -> None:
         """Count rows of one kind."""
         self.rows[kind] += rows
-        self.files.setdefault(kind, path)
         if len(self.values[kind]) <= MOST_VALUES:
             self.values[kind].update(values)
 
     def add(self, other: "Profile") -> None:
-        """Take in the same column of another file."""
+        """Take in the same column of other files."""
         for kind, rows in other.rows.items():
-            self.note(kind, rows, other.values[kind], other.files[kind])
+            self.note(kind, rows, other.values[kind])
         self.symbols += other.symbols
-        self.plain &= other.plain
-        self.days = {
-            day: self.days[day] | other.days[day] for day in self.days if day in other.days
-        }
+        self.days = {day: self.days[day] | other.days[day] for day in self.days.keys() & other.days}
         self.fits_date_format &= other.fits_date_format
 
     def count(self, kinds: Iterable[Kind]) -> int:
@@ -65,60 +59,53 @@ class Profile:
 
 
 @dataclass
-class Survey:
-    """What a grid holds: a profile for each position, and the last row that is not blank."""
+class Contents:
+    """A profile for each column of some files, and by path, what each file has in all."""
 
-    grid: Grid
     profiles: list[Profile]
-    height: int = 0
-    has_blank_rows: bool = False
-    last_row: tuple[str | None, ...] = ()
+    blank_rows: Counter[str] = field(default_factory=Counter)
+    last_rows: dict[str, list[str | None]] = field(default_factory=dict)
+    regular: bool = True
+    """False if Polars seems to have split rows or fields otherwise than a spreadsheet would."""
 
 
-class IrregularError(Exception):
-    """Polars splits the file's rows or fields otherwise than a spreadsheet would."""
-
-
-def survey(grid: Grid, options: TextOptions) -> Survey:
-    """Profile every row of a grid."""
-    found = Survey(grid, [Profile() for _ in range(grid.header.width)])
-    null_values = as_list(options.get("null_values", ()))
-    batch_rows = max(_BATCH_CELLS // grid.header.width, _FIRST_ROWS)
-    for batch in _batches(grid, batch_rows):
-        batch = _drop_blank_rows(batch, found)
-        if batch.is_empty():
-            continue
-        found.height += batch.height
-        found.last_row = batch.row(-1)
-        cells = _distinct_cells(_count_usual_cells(batch, found.profiles, options))
-        if not grid.copy and cells["text"].str.contains('^ +"|\r[^\n]').any():
-            raise IrregularError
-        cells = classify(cells, null_values)
-        _note_kinds(cells, found)
-        _note_dates(cells, found.profiles, options.get("date_format"))
+def profile_cells(cells: pl.LazyFrame, width: int, options: TextOptions) -> Contents:
+    """Profile every row of `scan_cells`."""
+    found = Contents([Profile() for _ in range(width)])
+    for batch in _batches(cells, max(_BATCH_CELLS // width, _FIRST_ROWS)):
+        batch = _without_blank_rows(batch, found)
+        last_rows = batch.filter(pl.col(FILE).ne_missing(pl.col(FILE).shift(-1)))
+        found.last_rows |= {path: row for *row, path in last_rows.rows()}
+        unusual = _without_usual_cells(batch.drop(FILE), found.profiles, options)
+        distinct = _distinct_cells(unusual)
+        found.regular &= not distinct["text"].str.contains('^ +"|\r[^\n]').any()
+        distinct = classify(distinct, as_list(options.get("null_values", ())))
+        _note_kinds(distinct, found.profiles)
+        _note_dates(distinct, found.profiles, options.get("date_format"))
     return found
 
 
-def _batches(grid: Grid, rows: int) -> Iterator[pl.DataFrame]:
-    """The grid in batches, starting small, since the first shows which cells are usual."""
-    for index, batch in enumerate(grid.scan().collect_batches(chunk_size=rows)):
+def _batches(cells: pl.LazyFrame, rows: int) -> Iterator[pl.DataFrame]:
+    """The rows in batches, starting small, since the first shows which cells are usual."""
+    for index, batch in enumerate(batches_of(cells, rows)):
         if index == 0 and batch.height > 10 * _FIRST_ROWS:
             yield batch.head(_FIRST_ROWS)
             batch = batch.slice(_FIRST_ROWS)
         yield batch
 
 
-def _drop_blank_rows(batch: pl.DataFrame, found: Survey) -> pl.DataFrame:
+def _without_blank_rows(batch: pl.DataFrame, found: Contents) -> pl.DataFrame:
     if not batch.select(is_blank(pl.first()).any()).item():
         return batch
-    blank = batch.select(is_blank(pl.all())).to_series()
-    found.has_blank_rows |= blank.any()
-    for profile, cells in zip(found.profiles, batch.filter(blank), strict=True):
+    is_left_out = batch.select(is_blank(pl.exclude(FILE))).to_series()
+    blank = batch.filter(is_left_out)
+    found.blank_rows.update(dict(blank[FILE].value_counts().rows()))
+    for profile, cells in zip(found.profiles, blank, strict=False):
         profile.plain &= cells.null_count() == len(cells)
-    return batch.filter(~blank)
+    return batch.filter(~is_left_out)
 
 
-def _count_usual_cells(
+def _without_usual_cells(
     batch: pl.DataFrame, profiles: list[Profile], options: TextOptions
 ) -> pl.DataFrame:
     """Count and clear the cells that are only more of a kind that is already well known.
@@ -147,16 +134,15 @@ def _distinct_cells(batch: pl.DataFrame) -> pl.DataFrame:
     return lists.with_columns(pl.col("at").cast(pl.UInt32)).explode("value").unnest("value")
 
 
-def _note_kinds(cells: pl.DataFrame, found: Survey) -> None:
+def _note_kinds(cells: pl.DataFrame, profiles: list[Profile]) -> None:
     groups = cells.group_by("at", "kind", "symbol").agg(
         pl.col("rows").sum(), pl.col("plain").all(), pl.col("text").head(MOST_VALUES + 1)
     )
     for at, kind, symbol, rows, plain, values in groups.iter_rows():
-        profile = found.profiles[at]
-        profile.note(Kind(kind), rows, values, found.grid.path)
-        profile.plain &= plain
+        profiles[at].note(Kind(kind), rows, values)
+        profiles[at].plain &= plain
         if symbol:
-            profile.symbols[symbol] += rows
+            profiles[at].symbols[symbol] += rows
 
 
 def _note_dates(cells: pl.DataFrame, profiles: list[Profile], date_format: str | None) -> None:
@@ -166,7 +152,6 @@ def _note_dates(cells: pl.DataFrame, profiles: list[Profile], date_format: str |
         used = {day: day_formats_used(dates["text"], day) for day in days}
         profiles[at].days = {day: days[day] | more for day, more in used.items() if more}
     if date_format:
-        present = cells.filter(~kind.is_in([absent.value for absent in ABSENT]))
-        for (at,), texts in present.group_by("at"):
+        for (at,), texts in cells.filter(~kind.is_in(list(ABSENT))).group_by("at"):
             if profiles[at].fits_date_format:
                 profiles[at].fits_date_format = all_fit(texts["text"], date_format)

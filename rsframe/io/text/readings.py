@@ -1,15 +1,16 @@
 """Decide a column's type from its profile, or say what is ambiguous."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 
 import polars as pl
 
-from rsframe.errors import ReadError, listing
-from rsframe.io.text.dates import is_zoned, read_dates
-from rsframe.io.text.kinds import GAP, NUMBERS, SYMBOL, Kind
+from rsframe.dtypes import is_printable, is_text
+from rsframe.errors import listing
+from rsframe.io.text.dates import is_zoned, iso_formats, read_dates
+from rsframe.io.text.kinds import GAP, INTEGERS, NUMBERS, SYMBOL, Kind
 from rsframe.io.text.options import TextOptions, spell
 from rsframe.io.text.profile import MOST_VALUES, Profile
 
@@ -30,36 +31,39 @@ class Reading:
 TEXT = Reading(lambda cells: cells, pl.String())
 
 
+class AmbiguityError(Exception):
+    """No one reading fits a column. `problem` follows the column's name, and shows `values`."""
+
+    def __init__(self, values: Sequence[str], problem: str, fix: str) -> None:
+        self.values, self.fix = values[:3], fix
+        self.problem = problem.replace("{}", listing(self.values), 1)
+
+
 @dataclass(frozen=True)
-class Column:
-    """A column over all files, and what is known about it from outside."""
+class Evidence:
+    """All that bears on the type of one column."""
 
-    name: str
     profile: Profile
+    cells: Callable[[], pl.LazyFrame]
+    """Scans its tidy `text` again, for the few questions that a profile cannot answer."""
     expected: pl.DataType | None
-    options: TextOptions
-    # Whether any column has a decimal comma, and whether commas also separate fields.
-    comma_nearby: bool
-    comma_separated: bool
+    options: TextOptions = field(default_factory=TextOptions)
+    comma_nearby: bool = False
+    """Whether any column of the files has a decimal comma."""
+    comma_separated: bool = False
 
-    def doubt(self, kinds: Collection[Kind], problem: str, fix: str) -> ReadError:
+    def doubt(self, kinds: Collection[Kind], problem: str, fix: str) -> AmbiguityError:
         """The error for values of these kinds, which stand for {} in `problem`."""
-        path = next(path for kind, path in self.profile.files.items() if kind in kinds)
-        found = problem.replace("{}", listing(self.profile.seen(kinds)[:3]), 1)
-        if self.expected is None:
-            fix += f" To keep the column as labels, pass {spell('text_columns', self.name)}."
-        return ReadError(f"Column {self.name!r} of {path} {found}. {fix}")
+        return AmbiguityError(self.profile.seen(kinds), problem, fix)
 
 
-def choose_reading(column: Column) -> Reading:
+def choose_reading(column: Evidence) -> Reading:
     """The one reading that fits all of a column's values."""
     profile, expected, kinds = column.profile, column.expected, column.profile.kinds
-    if isinstance(expected, pl.String | pl.Categorical | pl.Enum):
+    if expected is not None and (is_text(expected) or expected == pl.Binary):
         return TEXT
-    if not kinds:
-        if expected is None:
-            return TEXT
-        return Reading(lambda cells: cells.replace_strict({}, default=None, return_dtype=expected))
+    if not kinds and (expected is None or not is_printable(expected)):
+        return TEXT
     wants_dates = isinstance(expected, pl.Date | pl.Datetime)
     date_format = column.options.get("date_format")
     if date_format and profile.fits_date_format and (wants_dates or expected is None):
@@ -88,7 +92,7 @@ def _is_numeric(profile: Profile) -> bool:
     others = profile.kinds - NUMBERS
     if profile.kinds & {Kind.PADDED, Kind.LONG}:
         # As numbers, 007 would be 7, and long identifiers would be rounded into one another.
-        return not others and bool(profile.kinds - {Kind.PADDED, Kind.LONG, Kind.WHOLE})
+        return not others and bool(profile.kinds - INTEGERS)
     if not others:
         return True
     rows, strays = profile.count(NUMBERS), profile.count(others)
@@ -108,7 +112,7 @@ def _is_numeric(profile: Profile) -> bool:
     return has_fractions or is_rare
 
 
-def _refuse_strays(column: Column, allowed: Collection[Kind], what: str) -> None:
+def _refuse_strays(column: Evidence, allowed: Collection[Kind], what: str) -> None:
     strays = column.profile.kinds.difference(allowed)
     if not strays:
         return
@@ -122,7 +126,7 @@ def _refuse_strays(column: Column, allowed: Collection[Kind], what: str) -> None
     )
 
 
-def _numbers(column: Column) -> Reading:
+def _numbers(column: Evidence) -> Reading:
     profile, expected, kinds = column.profile, column.expected, column.profile.kinds
     _refuse_strays(column, NUMBERS, "numbers")
     if expected is None and Kind.PADDED in kinds:
@@ -133,28 +137,46 @@ def _numbers(column: Column) -> Reading:
         raise column.doubt(NUMBERS, problem, "Write them in one unit.")
     comma = _has_decimal_comma(column)
     fractions = {Kind.COMMA, Kind.COMMA_OR_GROUP} if comma else {Kind.POINT, Kind.POINT_OR_GROUP}
-    dtype: pl.DataType = pl.Int64()
-    if percent or kinds & {*fractions, Kind.FLOAT, Kind.LONG}:
-        dtype = pl.Float64()
-    if expected is not None and expected.is_float():
+
+    def bare(cells: pl.Expr) -> pl.Expr:
+        digits = cells.str.replace_all(rf"{SYMBOL}|{GAP}|\s|{'[.]' if comma else ','}", "")
+        digits = digits.str.replace_many([",", "−"], [".", "-"])
+        return digits + "e-2" if percent else digits
+
+    dtype: pl.DataType = pl.Float64() if percent or kinds & {*fractions, Kind.FLOAT} else pl.Int64()
+    if isinstance(expected, pl.Decimal) and not (percent or Kind.FLOAT in kinds):
+        places = bare(pl.col("text")).str.extract(r"\.([0-9]*[1-9])").str.len_bytes().max()
+        dtype = pl.Decimal(
+            38, max(expected.scale, column.cells().select(places).collect().item() or 0)
+        )
+    elif dtype.is_integer() and kinds & {Kind.BIG, Kind.LONG}:
+        dtype = pl.Int128() if Kind.LONG in kinds else dtype
+    elif expected is not None and expected.is_float():
         dtype = expected  # 0.1 as Float32 is not 0.1 as Float64, and may lie across a cut.
-    elif isinstance(expected, pl.Decimal):
-        dtype = pl.Decimal(38, expected.scale)
-    elif expected is not None and kinds - {Kind.WHOLE} == {Kind.LONG}:
-        dtype = pl.Int128()
-
-    def convert(cells: pl.Expr) -> pl.Expr:
-        bare = cells.str.replace_all(rf"{SYMBOL}|{GAP}|\s|{'[.]' if comma else ','}", "")
-        bare = bare.str.replace_many([",", "−"], [".", "-"])
-        return (bare + "e-2" if percent else bare).cast(dtype, strict=False)
-
+    if kinds & {Kind.BIG, Kind.LONG, Kind.POINT_GROUPS, Kind.COMMA_GROUPS} and dtype != pl.Int64:
+        _refuse_rounding(column, bare(pl.col("text")), dtype)
     is_native = dtype in (pl.Int64, pl.Float64, pl.Float32)
     return Reading(
-        convert, dtype if is_native and not (comma and Kind.POINT_OR_GROUP in kinds) else None
+        lambda cells: bare(cells).cast(dtype, strict=False),
+        dtype if is_native and not (comma and Kind.POINT_OR_GROUP in kinds) else None,
     )
 
 
-def _has_decimal_comma(column: Column) -> bool:
+def _refuse_rounding(column: Evidence, digits: pl.Expr, dtype: pl.DataType) -> None:
+    """Refuse a long whole number that the column's dtype would turn into another."""
+    number = digits.cast(pl.Float64 if dtype.is_float() else dtype, strict=False)
+    is_exact = number.cast(pl.Int128, strict=False) == digits.cast(pl.Int128, strict=False)
+    # Some programs print a large float as its shortest digits, filled up with zeros.
+    shortest = number.cast(pl.String).str.replace_all(r"e.*|\.", "")
+    is_printed = shortest.str.strip_chars("+-0") == digits.str.strip_chars("+-0")
+    is_long = digits.str.contains("^[-+]?[0-9]{16,}$")
+    rounded = column.cells().filter(is_long & ~(is_exact | is_printed).fill_null(False))
+    if values := rounded.head(3).collect()["text"].to_list():
+        problem = f"needs {dtype} for its numbers, which cannot hold {{}} exactly"
+        raise AmbiguityError(values, problem, "Write them all as whole numbers, or round them.")
+
+
+def _has_decimal_comma(column: Evidence) -> bool:
     kinds = column.profile.kinds
     either = (
         f"Pass {spell('decimal_comma', True)} if commas mark decimals and points thousands, "
@@ -174,14 +196,17 @@ def _has_decimal_comma(column: Column) -> bool:
     return comma
 
 
-def _dates(column: Column) -> Reading:
+def _dates(column: Evidence) -> Reading:
     days = column.profile.days
     fix = f"Give their spelling, as in {spell('date_format', '%d/%m/%Y')}, or mend them."
+    if not column.profile.kinds:
+        formats = iso_formats(zoned=bool(getattr(column.expected, "time_zone", None)))
+        return Reading(partial(read_dates, formats=formats, expected=column.expected))
     if Kind.DATE not in column.profile.kinds:
         raise column.doubt(column.profile.kinds, "should hold dates, but has {}", fix)
     _refuse_strays(column, {Kind.DATE}, "dates")
     if len(days) > 1:
-        choices = [min(formats, key=len) for formats in days.values()]
+        choices = sorted(min(formats, key=len) for formats in days.values())
         fix = f"Pass {' or '.join(spell('date_format', choice) for choice in choices)}."
         raise column.doubt({Kind.DATE}, "has dates such as {}: day or month may be first", fix)
     formats = sorted(spelling for formats in days.values() for spelling in formats)
@@ -193,7 +218,7 @@ def _dates(column: Column) -> Reading:
     return Reading(convert, pl.Date() if is_iso else None)
 
 
-def _booleans(column: Column) -> Reading:
+def _booleans(column: Evidence) -> Reading:
     bits = column.profile.values[Kind.WHOLE] <= {"0", "1"}
     _refuse_strays(column, {Kind.BOOLEAN, Kind.WHOLE} if bits else {Kind.BOOLEAN}, "true or false")
     truth = {"true": True, "1": True, "false": False, "0": False}
@@ -207,7 +232,7 @@ def _read_times(cells: pl.Expr) -> pl.Expr:
     return pl.coalesce(cells.str.to_time(clock, strict=False) for clock in ("%T%.f", "%R"))
 
 
-def _refuse_case_twins(column: Column) -> None:
+def _refuse_case_twins(column: Evidence) -> None:
     labels = column.profile.seen(column.profile.kinds)
     if len(labels) > MOST_VALUES:
         return  # Names, free text and identifiers.
@@ -218,6 +243,5 @@ def _refuse_case_twins(column: Column) -> None:
             spellings[label.casefold()].append(label)
     for twins in spellings.values():
         if len(twins) > 1:
-            kinds = [kind for kind, values in column.profile.values.items() if twins[0] in values]
-            problem = f"has labels that differ only in case: {listing(twins)}"
-            raise column.doubt(kinds, problem, "Spell them alike if they mean the same.")
+            problem = "has labels that differ only in case: {}"
+            raise AmbiguityError(twins, problem, "Spell them alike if they mean the same.")

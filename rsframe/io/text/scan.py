@@ -1,48 +1,79 @@
-"""Survey the files, decide each column's type over all of them, and scan them with it."""
+"""Profile the files, decide each column's type over all of them, and scan them with it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
+from rsframe.columns import zero_unless
+from rsframe.dtypes import kind_of
+from rsframe.engine.faults import READ_FAILURES, reading_file
 from rsframe.errors import ColumnError, ReadError, listing
 from rsframe.io.text.delimited import needs_copy, open_delimited, regular_copy
 from rsframe.io.text.excel import open_sheet, sheet_header
+from rsframe.io.text.files import FILE, TextFile, count_separator_rows, is_blank, scan_cells
 from rsframe.io.text.footer import refuse_footer
-from rsframe.io.text.grid import Grid, is_blank
-from rsframe.io.text.header import tidy
-from rsframe.io.text.kinds import Kind, tidy_cells
+from rsframe.io.text.kinds import ABSENT, MISSING, NUMBERS, Kind, tidy, tidy_cells
 from rsframe.io.text.options import EXCEL_SUFFIXES, TextOptions, as_list, check_options, spell
-from rsframe.io.text.profile import IrregularError, Profile, Survey, survey
-from rsframe.io.text.readings import TEXT, Column, Reading, choose_reading
+from rsframe.io.text.profile import Contents, Profile, profile_cells
+from rsframe.io.text.readings import TEXT, AmbiguityError, Evidence, Reading, choose_reading
+
+Group = tuple[list[TextFile], Contents]
+"""Files of one layout, with what they hold."""
 
 
-def text_columns(path: str | Path, options: TextOptions) -> list[str]:
-    """The names of a file's columns, as `scan_text` gives them, from its first rows."""
+@dataclass(frozen=True, eq=False)
+class Typing:
+    """How files of one layout are typed: by the CSV parser where it can, and else by `columns`."""
+
+    dtypes: dict[str, pl.DataType]
+    null_values: dict[str, str]
+    is_filled: pl.Expr
+    columns: list[pl.Expr]
+
+    def scan(self, files: Sequence[TextFile]) -> pl.LazyFrame:
+        cells = scan_cells(files, self.dtypes, null_values=self.null_values or None)
+        return cells.filter(self.is_filled).select(self.columns)
+
+
+@dataclass(frozen=True, eq=False)
+class TextScan:
+    """A text file whose columns have been typed."""
+
+    file: TextFile
+    typing: Typing
+    empty_rows: int
+    """The rows that hold only separators, which are left out. Blank lines do not count."""
+
+    @property
+    def frame(self) -> pl.LazyFrame:
+        return self.typing.scan([self.file])
+
+
+def column_names(path: str | Path, options: TextOptions) -> list[str]:
+    """The names of a file's columns, as `scan_files` gives them, from its first rows."""
     check_options(options)
     path = Path(path)
-    with _reading(path):
+    with reading_file(str(path)):
         is_workbook = path.suffix.lower() in EXCEL_SUFFIXES
-        header = (
-            sheet_header(path, options) if is_workbook else open_delimited(path, options).header
-        )
+        header = sheet_header(path, options) if is_workbook else _open(path, options).header
     return list(header.names.values())
 
 
-def scan_text(
+def scan_files(
     paths: Sequence[str | Path],
     options: TextOptions,
     expect: Mapping[str, pl.DataType | None] | None = None,
-) -> list[pl.LazyFrame]:
+) -> list[TextScan]:
     """Scan text and Excel files, with types decided over all rows of all of them.
 
     Parameters
     ----------
     paths
-        The files. Each gives one frame, and a column has the same type in all.
+        The files. Each gives one scan, and a column has the same type in all.
     options
         What settles an ambiguous file.
     expect
@@ -55,63 +86,28 @@ def scan_text(
         If a file is unreadable or ambiguous. The message names the option that settles it.
     """
     check_options(options)
-    # A scan keeps its own handle on a scratch copy, which so lives as long as the frame.
-    with ExitStack() as copies:
-        surveys = [_survey_file(Path(path), options, copies) for path in paths]
-        key = _column_key(surveys)
-        readings = _choose_readings(surveys, key, options, expect)
-        return [_typed(found, lambda name: readings[key(name)]) for found in surveys]
+    layouts = defaultdict(list)
+    for path in dict.fromkeys(map(Path, paths)):
+        with reading_file(str(path)):
+            file = _open(path, options)
+            if not file.copy and needs_copy(file, options):
+                file = regular_copy(file, options)
+        layouts[file.layout].append(file)
+    groups = [group for files in layouts.values() for group in _profiled(files, options)]
+    key = column_key(file.header.names.values() for (file, *_), _ in groups)
+    readings = _choose_readings(groups, key, options, expect)
+    scans = {}
+    for files, contents in groups:
+        typing = _typing(files[0], contents, lambda name: readings[key(name)])
+        empty = _empty_rows(files, contents)
+        scans |= {file.path: TextScan(file, typing, empty[str(file.path)]) for file in files}
+    return [scans[Path(path)] for path in paths]
 
 
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, UnicodeError, pl.exceptions.PolarsError) as error:
-        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
-        raise ReadError(f"{path} cannot be read: {cause}") from error
-
-
-def _survey_file(path: Path, options: TextOptions, copies: ExitStack) -> Survey:
-    def look(grid: Grid) -> Survey:
-        if grid.copy:
-            copies.enter_context(grid.copy)
-        return survey(grid.without_footer(options.get("skip_footer", 0)), options)
-
-    with _reading(path):
-        if path.suffix.lower() in EXCEL_SUFFIXES:
-            found = look(open_sheet(path, options))
-        else:
-            grid = open_delimited(path, options)
-            try:
-                if needs_copy(grid, options):
-                    raise IrregularError
-                found = look(grid)
-            except (IrregularError, pl.exceptions.ComputeError, pl.exceptions.SchemaError):
-                found = look(regular_copy(grid, options))
-        _refuse_unnamed_values(found)
-        if "skip_footer" not in options:
-            refuse_footer(found)
-    return found
-
-
-def _refuse_unnamed_values(found: Survey) -> None:
-    for at, profile in enumerate(found.profiles):
-        if at not in found.grid.header.names and profile.kinds:
-            raise ReadError(
-                f"{found.grid.path} has {listing(profile.seen(profile.kinds)[:3])} in field "
-                f"{at + 1}, which the header does not name. Name it, put quotes around a value "
-                f"that holds the separator, or pass {spell('separator')} or {spell('skip_rows')} "
-                "if the header was misread."
-            )
-
-
-def _column_key(surveys: Sequence[Survey]) -> Callable[[str], str]:
+def column_key(headers: Iterable[Iterable[str]]) -> Callable[[str], str]:
     """What identifies a column across files: its name in any case, unless that fits two."""
-    twins = set()
-    for found in surveys:
-        folded = Counter(name.casefold() for name in found.grid.header.names.values())
-        twins |= {name for name, count in folded.items() if count > 1}
+    folded = (Counter(name.casefold() for name in names) for names in headers)
+    twins = {name for counts in folded for name, count in counts.items() if count > 1}
 
     def key(name: str) -> str:
         name = tidy(name)
@@ -120,111 +116,157 @@ def _column_key(surveys: Sequence[Survey]) -> Callable[[str], str]:
     return key
 
 
+def read_as(
+    text: pl.Expr, dtype: pl.DataType, name: str, rows: pl.LazyFrame | None = None
+) -> pl.Expr:
+    """A column of text from any source, typed as a text file's column of that dtype would be.
+
+    Without its `rows` to look at, it must be in the plainest notation, or its query fails.
+    """
+    cells = tidy_cells(text)
+    if rows is None:
+        evidence = Evidence(Profile(), lambda: pl.LazyFrame(schema={"text": pl.String}), dtype)
+        typed = choose_reading(evidence).convert(cells)
+        is_absent = cells.str.to_lowercase().is_in(["", *MISSING])
+        is_stray = (typed.is_null() | cells.str.contains("[,%]")) & ~is_absent
+        return pl.when(zero_unless(is_stray, f"text among {kind_of(dtype)}") == 0).then(typed)
+    profile = profile_cells(rows.select(text.alias("0"), pl.lit("").alias(FILE)), 1, {}).profiles[0]
+    try:
+        reading = choose_reading(Evidence(profile, lambda: rows.select(text=cells), dtype))
+    except AmbiguityError as doubt:
+        raise ColumnError(
+            f"Column {name!r} holds text, but it was fitted on {kind_of(dtype)}, and it "
+            f"{doubt.problem}. Cast the column, or fit again."
+        ) from None
+    return reading.convert(_without(cells, profile.seen(ABSENT)))
+
+
+def _open(path: Path, options: TextOptions) -> TextFile:
+    is_workbook = path.suffix.lower() in EXCEL_SUFFIXES
+    return open_sheet(path, options) if is_workbook else open_delimited(path, options)
+
+
+def _profiled(files: list[TextFile], options: TextOptions) -> list[Group]:
+    """Profile files of one layout together. One that Polars cannot split rightly is copied."""
+    first, footer = files[0], options.get("skip_footer", 0)
+    if footer and len(files) > 1:
+        return [group for file in files for group in _profiled([file], options)]
+    with reading_file(str(first.path)):
+        try:
+            shown = [file.without_footer(footer) for file in files]
+            contents = profile_cells(scan_cells(shown), first.header.width, options)
+        except READ_FAILURES:
+            if first.copy:
+                raise
+            contents = Contents([], regular=False)
+        if not (contents.regular or first.copy):
+            half = len(files) // 2
+            parts = [files[:half], files[half:]] if half else [[regular_copy(first, options)]]
+            return [group for part in parts for group in _profiled(part, options)]
+        _refuse_unnamed_values(shown, contents)
+        for file in shown if "skip_footer" not in options else ():
+            refuse_footer(file, contents.last_rows.get(str(file.path), ()))
+    return [(shown, contents)]
+
+
+def _refuse_unnamed_values(files: list[TextFile], contents: Contents) -> None:
+    header = files[0].header
+    for at, profile in enumerate(contents.profiles):
+        strays = profile.kinds - NUMBERS if at in header.index else profile.kinds
+        if at not in header.names and strays:
+            values = profile.seen(strays)[:3]
+            raise ReadError(
+                f"{_holder(_column([(files, at)]), values)} has {listing(values)} in field "
+                f"{at + 1}, which the header does not name. Name it, put quotes around a value "
+                f"that holds the separator, or pass {spell('separator')} or {spell('skip_rows')} "
+                "if the header was misread."
+            )
+
+
+def _column(places: Sequence[tuple[list[TextFile], int]]) -> pl.LazyFrame:
+    """The FILE and tidy `text` of a column, from its position in each group of files."""
+    scans = (scan_cells(files).select(FILE, text=pl.col(str(at))) for files, at in places)
+    return pl.concat(scans).with_columns(tidy_cells(pl.col("text")))
+
+
+def _holder(cells: pl.LazyFrame, values: Sequence[str]) -> str:
+    """The first file that has one of the values."""
+    return str(cells.filter(pl.col("text").is_in(values)).head(1).collect()[FILE].item())
+
+
 def _choose_readings(
-    surveys: Sequence[Survey],
+    groups: Sequence[Group],
     key: Callable[[str], str],
     options: TextOptions,
     expect: Mapping[str, pl.DataType | None] | None,
 ) -> dict[str, Reading]:
     names: dict[str, str] = {}
     profiles: defaultdict[str, Profile] = defaultdict(Profile)
-    for found in surveys:
-        for at, name in found.grid.header.names.items():
+    places = defaultdict(list)
+    for files, contents in groups:
+        for at, name in files[0].header.names.items():
             names.setdefault(key(name), name)
-            profiles[key(name)].add(found.profiles[at])
+            profiles[key(name)].add(contents.profiles[at])
+            places[key(name)].append((files, at))
 
     as_text = as_list(options.get("text_columns", ()))
-    if surveys and (unknown := [name for name in as_text if key(name) not in names]):
+    if groups and (unknown := [name for name in as_text if key(name) not in names]):
         raise ColumnError(
-            f"{spell('text_columns')} names {listing(unknown)}, but {surveys[0].grid.path} has "
+            f"{spell('text_columns')} names {listing(unknown)}, but {groups[0][0][0].path} has "
             f"{listing(names.values())}."
         )
     used = dict.fromkeys(names) if expect is None else {key(n): expect[n] for n in expect}
     used |= {key(name): pl.String() for name in as_text}
-    comma_nearby = any(
-        Kind.COMMA in profile.kinds and Kind.CODE not in profile.kinds
-        for profile in profiles.values()
+    commas = (
+        any(Kind.COMMA in each.kinds and Kind.CODE not in each.kinds for each in profiles.values()),
+        any(files[0].separator == "," for files, _ in groups),
     )
-    comma_separated = any(found.grid.separator == "," for found in surveys)
-    readings = {}
+    readings = dict.fromkeys(names, TEXT)
     for column, name in names.items():
         # An empty Series turns a dtype's class into an instance.
         dtype = None if used.get(column) in (None, pl.Null) else pl.Series(dtype=used[column]).dtype
-        known = Column(name, profiles[column], dtype, options, comma_nearby, comma_separated)
+        cells = partial(_column, places[column])
         try:
-            readings[column] = choose_reading(known)
-        except ReadError:
+            evidence = Evidence(profiles[column], cells, dtype, options, *commas)
+            readings[column] = choose_reading(evidence)
+        except AmbiguityError as doubt:
             if column in used:
-                raise
-            readings[column] = TEXT
+                labels = f" To keep the column as labels, pass {spell('text_columns', name)}."
+                raise ReadError(
+                    f"Column {name!r} of {_holder(cells(), doubt.values)} {doubt.problem}. "
+                    f"{doubt.fix}{labels if dtype is None else ''}"
+                ) from None
     return readings
 
 
-def _typed(found: Survey, reading_of: Callable[[str], Reading]) -> pl.LazyFrame:
-    """Scan a file, leaving to the CSV parser each column that it reads rightly by itself."""
+def _typing(file: TextFile, contents: Contents, reading_of: Callable[[str], Reading]) -> Typing:
     dtypes: dict[str, pl.DataType] = {}
     null_values: dict[str, str] = {}
     columns = []
-    for at, name in found.grid.header.names.items():
-        profile, reading, cells = found.profiles[at], reading_of(name), pl.col(str(at))
-        nulls = profile.seen(
-            {Kind.EMPTY, Kind.NULL} | (set() if reading is TEXT else {Kind.MISSING})
-        )
+    for at, name in file.header.names.items():
+        profile, reading, cells = contents.profiles[at], reading_of(name), pl.col(str(at))
+        nulls = profile.seen({Kind.EMPTY} if reading is TEXT else ABSENT)
         # The parser takes one null value for a column, and would hide a row of them among
         # the blank rows. It also reads on into a footer.
-        fits = len(nulls) <= (0 if found.has_blank_rows else 1) and found.grid.height is None
+        fits = len(nulls) <= (0 if contents.blank_rows else 1) and file.height is None
         if reading.native is not None and profile.plain and fits:
             dtypes[str(at)] = reading.native
             null_values |= {str(at): null for null in nulls}
         else:
-            cells = cells if profile.plain else tidy_cells(cells)
-            cells = reading.convert(pl.when(~cells.is_in(nulls)).then(cells) if nulls else cells)
+            cells = reading.convert(_without(cells if profile.plain else tidy_cells(cells), nulls))
         columns.append(cells.alias(name))
-    frame = found.grid.scan(dtypes, null_values)
-    if found.has_blank_rows:
-        positions = map(str, found.grid.header.names)
-        frame = frame.filter(
-            ~pl.all_horizontal(
-                pl.col(at).is_null() if at in dtypes else is_blank(pl.col(at)) for at in positions
-            )
-        )
-    return frame.select(columns)
+    positions = map(str, [*file.header.index, *file.header.names])
+    blanks = (pl.col(at).is_null() if at in dtypes else is_blank(pl.col(at)) for at in positions)
+    is_filled = ~pl.all_horizontal(blanks) if contents.blank_rows else pl.lit(True)
+    return Typing(dtypes, null_values, is_filled, columns)
 
 
-column_names = text_columns
+def _without(cells: pl.Expr, nulls: Sequence[str]) -> pl.Expr:
+    return pl.when(~cells.is_in(nulls)).then(cells) if nulls else cells
 
 
-@dataclass(frozen=True, eq=False)
-class TextScan:
-    """The typed rows of a text file, and how many rows without any value were left out."""
-
-    frame: pl.LazyFrame
-    empty_rows: int
-
-
-def scan_files(
-    paths: Sequence[str | Path],
-    options: TextOptions,
-    expect: Mapping[str, pl.DataType | None] | None = None,
-) -> list[TextScan]:
-    """As `scan_text`, with the count of each file's rows that hold only separators."""
-    scans = []
-    for path, frame in zip(paths, scan_text(paths, options, expect), strict=True):
-        with Path(path).open("rb") as lines:
-            empty = sum(bool(line.strip()) and not line.strip(b',;|" \t\r\n') for line in lines)
-        scans.append(TextScan(frame, empty))
-    return scans
-
-
-def read_as(
-    text: pl.Expr, dtype: pl.DataType, name: str, rows: pl.LazyFrame | None = None
-) -> pl.Expr:
-    """A column of text that is stored elsewhere, typed as the cells of a text file would be."""
-    cells = tidy_cells(text)
-    if dtype == pl.Boolean:
-        return cells.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None)
-    if isinstance(dtype, pl.Datetime):
-        return cells.str.to_datetime(time_unit=dtype.time_unit, time_zone=dtype.time_zone)
-    if dtype.is_temporal():
-        return cells.str.to_date() if dtype == pl.Date else cells.str.to_time()
-    return cells.cast(dtype)
+def _empty_rows(files: list[TextFile], contents: Contents) -> Counter[str]:
+    # A row of one column has no separator to tell it from a blank line.
+    if not contents.blank_rows or files[0].header.width == 1:
+        return contents.blank_rows
+    return contents.blank_rows & Counter(count_separator_rows(files))
