@@ -3,6 +3,7 @@
 from typing import Any
 
 import polars as pl
+import polars.selectors as cs
 from polars.datatypes import DataTypeClass
 from polars.io._expand_paths import _expand_paths
 
@@ -78,10 +79,23 @@ def unclamped_schema(
     }
 
 
+def has_clamped_times(frame: pl.LazyFrame) -> bool:
+    """Whether a column in microseconds holds the value that INT96 is clamped to. Takes a pass."""
+    times = cs.datetime("us")
+    if not frame.select(times).collect_schema():
+        return False
+    is_clamped = (times.to_physical() == _LAST_NANOSECOND // 1000).any()
+    return any(frame.select(is_clamped).collect().row(0))
+
+
 def _in_microseconds(dtype: pl.DataType | DataTypeClass) -> Any:
     if isinstance(dtype, pl.Struct):
         return pl.Struct({field.name: _in_microseconds(field.dtype) for field in dtype.fields})
     if isinstance(dtype, pl.List):
         return pl.List(_in_microseconds(dtype.inner))
+    if isinstance(dtype, pl.Map):
+        # Polars takes another unit for a map only if it is read as a list of entries.
+        entries = pl.List(pl.Struct({"key": dtype.key, "value": dtype.value}))
+        return dtype if (coarse := _in_microseconds(entries)) == entries else coarse
     is_fine = isinstance(dtype, pl.Datetime) and dtype.time_unit == "ns" and not dtype.time_zone
     return pl.Datetime("us") if is_fine else dtype

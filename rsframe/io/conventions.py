@@ -6,8 +6,7 @@ values. Periods and intervals are labels, spelled as pandas prints them.
 
 import json
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
@@ -49,8 +48,8 @@ class Conventions:
             (name,) = self.index
             values = column(name).cast(pl.Int64) * self.counter.step + self.counter.start
             frame = frame.with_row_index(name).with_columns(values)
-        for name, *extension in self.labels:
-            labels = partial(_labels, *extension)
+        for name, extension, metadata in self.labels:
+            labels = partial(_labels, extension, metadata)
             values = stored_values(column(name))
             frame = frame.with_columns(values.map_batches(labels, pl.String, is_elementwise=True))
         if self.index or self.unnamed:
@@ -58,13 +57,15 @@ class Conventions:
         return frame
 
 
-def conventions_of(
-    schema: Mapping[str, pl.DataType], metadata: str | bytes | None, rows: Callable[[], int]
-) -> Conventions:
-    """Read the entry that pandas leaves in a table's metadata. `rows` counts the table's rows."""
-    notes = json.loads(metadata or "{}")
-    described = {each.get("field_name", each["name"]): each for each in notes.get("columns", ())}
-    levels = notes.get("index_columns", ())
+def conventions_of(frame: pl.LazyFrame, metadata: str | bytes | None = None) -> Conventions:
+    """The conventions of stored rows, given the entry that pandas leaves in their metadata."""
+    schema = frame.collect_schema()
+    try:
+        notes = json.loads(metadata or "")
+        described = {each.get("field_name", each["name"]): each for each in notes["columns"]}
+        levels = notes["index_columns"]
+    except (ValueError, KeyError, TypeError):  # there is no entry, or pandas did not write it
+        described, levels = {}, []
     # Tools pass the entry on unchanged when they drop columns and rows, so it may be out of date.
     stored = [level for level in levels if isinstance(level, str) and level in schema]
     nameless = {name for name in stored if described.get(name, {}).get("name") is None}
@@ -73,7 +74,7 @@ def conventions_of(
     for level in levels:
         if isinstance(level, dict) and level["name"] is not None:
             name, values = str(level["name"]), range(level["start"], level["stop"], level["step"])
-            if name not in schema and len(values) == rows():
+            if name not in schema and len(values) == frame.select(pl.len()).collect().item():
                 index, counter = (name,), values
     labels = tuple(
         (name, *extension)
@@ -86,6 +87,13 @@ def conventions_of(
     return Conventions(unnamed, index, counter, labels, frozenset(nominal & schema.keys()))
 
 
+def arrow_conventions(frame: pl.LazyFrame, schema: Any) -> Conventions:
+    """The conventions of rows with an Arrow schema, in which a dictionary is a categorical."""
+    conventions = conventions_of(frame, (schema.metadata or {}).get(b"pandas"))
+    coded = {field.name for field in schema if hasattr(field.type, "index_type")}
+    return replace(conventions, nominal=conventions.nominal | coded)
+
+
 def meant_columns(frame: Any, *, index: bool) -> list[tuple[str, Any]]:
     """A pandas frame's columns by name, after its named index levels if `index` is set."""
     columns = [(str(name), values) for name, values in frame.items()]
@@ -95,7 +103,7 @@ def meant_columns(frame: Any, *, index: bool) -> list[tuple[str, Any]]:
         for at, name in enumerate(frame.index.names)
         if index and name is not None and str(name) not in taken
     ]
-    return [each for each in levels + columns if not _UNNAMED_INDEX.fullmatch(each[0])]
+    return levels + columns
 
 
 def _labels(extension: str, metadata: str, values: pl.Series) -> pl.Series:

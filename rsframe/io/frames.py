@@ -13,7 +13,7 @@ import polars as pl
 from rsframe.engine.faults import READ_FAILURES, cause
 from rsframe.engine.scans import scan_dataset
 from rsframe.errors import DataError
-from rsframe.io.conventions import conventions_of, meant_columns
+from rsframe.io.conventions import arrow_conventions, conventions_of, meant_columns
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -87,8 +87,8 @@ def _from_columns(columns: Sequence[tuple[str, Any]]) -> Converted:
         except _UNCONVERTIBLE:
             series.append(pl.Series(name, list(map(_spelled, values)), pl.String))
             mixed.add(name)
-    frame = pl.DataFrame(series)
-    meant = conventions_of(frame.schema, None, lambda: frame.height).applied(frame.lazy())
+    frame = pl.DataFrame(series).lazy()
+    meant = conventions_of(frame).applied(frame)
     return Converted(meant.collect(), frozenset(nominal), frozenset(mixed - nominal))
 
 
@@ -128,8 +128,9 @@ def _from_stream(stream: Any) -> Converted:
     for name, values in zip(table.column_names, table.columns, strict=True):
         with _converting(f"column {name!r} ({values.type})", " Cast or drop it."):
             series.append(pl.Series(name, values))
-    frame, nominal = _as_meant(pl.DataFrame(series).lazy(), table.schema)
-    return Converted(frame.collect(), nominal)
+    frame = pl.DataFrame(series).lazy()
+    conventions = arrow_conventions(frame, table.schema)
+    return Converted(conventions.applied(frame).collect(), conventions.nominal)
 
 
 def _from_dataset(dataset: Any) -> Converted:
@@ -137,17 +138,9 @@ def _from_dataset(dataset: Any) -> Converted:
     if files and any(map(lacks_zone, dataset.schema.types)):
         fragments, schema = list(dataset.get_fragments()), _readable(dataset.schema)
         dataset = type(dataset)(fragments, schema, dataset.format, dataset.filesystem)
-    frame, nominal = _as_meant(scan_dataset(dataset), dataset.schema)
-    return Converted(frame, nominal, files=files)
-
-
-def _as_meant(frame: pl.LazyFrame, schema: "pa.Schema") -> tuple[pl.LazyFrame, frozenset[str]]:
-    import pyarrow as pa
-
-    notes, count = (schema.metadata or {}).get(b"pandas"), frame.select(pl.len())
-    conventions = conventions_of(frame.collect_schema(), notes, lambda: count.collect().item())
-    coded = {field.name for field in schema if pa.types.is_dictionary(field.type)}
-    return conventions.applied(frame), conventions.nominal | coded
+    frame = scan_dataset(dataset)
+    conventions = arrow_conventions(frame, dataset.schema)
+    return Converted(conventions.applied(frame), conventions.nominal, files=files)
 
 
 def _readable(schema: "pa.Schema") -> "pa.Schema":

@@ -3,8 +3,10 @@
 import glob
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+import stat
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -56,7 +58,7 @@ def is_hidden(name: str) -> bool:
 
 def named_format(name: str) -> Format | None:
     """The format that a name's suffix stands for."""
-    return _FORMATS.get(Path(_COMPRESSION.sub("", name.lower())).suffix)
+    return _FORMATS.get(os.path.splitext(_COMPRESSION.sub("", name.lower()))[1])  # noqa: PTH122
 
 
 def data_stem(name: str) -> str:
@@ -85,10 +87,11 @@ def folder_at(location: str) -> str | None:
 
 
 def list_files(locations: Sequence[str], storage: Storage) -> list[Listed]:
-    """The files at each location in the order of their paths."""
+    """The files at each location in the order of their paths. One reached twice is listed once."""
     found = [(location, *_search(location, storage)) for location in locations]
     refuse_logged((path for _, _, paths in found for path in paths), storage)
-    files: list[Listed] = []
+    files: dict[object, Listed] = {}
+    resolved = cache(Path.resolve)
     for location, root, paths in found:
         if not paths:
             raise ReadError(
@@ -102,8 +105,21 @@ def list_files(locations: Sequence[str], storage: Storage) -> list[Listed]:
                 f"{root} mixes file formats, as in {listing(examples.values())}, which may be "
                 "copies of the same rows. Pick the files with a glob or a list."
             )
-        files += here
-    return files
+        for file in here:
+            # Of a link such as `latest` and the partition that it leads to, the second has the key.
+            first = files.setdefault(identity := _identity(file.path, resolved), file)
+            if file.path.count("=") > first.path.count("="):
+                files[identity] = file
+    return list(files.values())
+
+
+def _identity(path: str, resolved: Callable[[Path], Path]) -> object:
+    """Equal for two ways to one file. Linked into two partitions, a file is two sets of rows."""
+    if is_url(path):
+        return path
+    status = (file := Path(path)).stat()
+    inode = (status.st_dev, status.st_ino) if status.st_ino else file.resolve()
+    return inode, *(folder for folder in resolved(file.parent).parts if "=" in folder)
 
 
 def _search(location: str, storage: Storage) -> tuple[str, list[str]]:
@@ -151,10 +167,11 @@ def _format(path: str) -> Format:
     if is_url(path):
         return named_format(shown(path)) or "parquet"
     with reading_file(path):
-        if Path(path).exists() and not Path(path).is_file():
+        if not stat.S_ISREG((file := Path(path)).stat().st_mode):
             raise ReadError(f"Cannot read {path}: it is not a regular file. Save it to one first.")
-        with Path(path).open("rb") as file:
-            found = named_format(path) or _MAGIC.get(file.read(4))
+        if (found := named_format(path)) is None:
+            with file.open("rb") as content:
+                found = _MAGIC.get(content.read(4))
     if found is None:
         raise ReadError(
             f"Cannot tell the format of {path}. Give it one of the suffixes "

@@ -8,8 +8,9 @@ from collections.abc import Iterable
 import polars as pl
 
 from rsframe.engine.faults import READ_FAILURES, cause
-from rsframe.engine.scans import Storage, remote_paths
+from rsframe.engine.scans import Storage, has_clamped_times, remote_paths, scan_dataset
 from rsframe.errors import ReadError, import_extra
+from rsframe.io.conventions import conventions_of
 from rsframe.urls import is_url, shown
 
 _LOGS = {"Delta": "_delta_log/*", "Iceberg": "metadata/*.metadata.json*", "Hudi": ".hoodie/*"}
@@ -27,10 +28,15 @@ def open_delta(root: str, storage: Storage) -> tuple[pl.LazyFrame, tuple[str, ..
     try:
         table = deltalake.DeltaTable(root, storage_options=settings or None)
         frame = pl.scan_delta(table, storage_options=storage)
-        frame.collect_schema()
+        if has_clamped_times(frame):  # Spark wrote INT96, whose unit only this way can be set
+            from pyarrow.dataset import ParquetReadOptions
+
+            read = {"parquet_read_options": ParquetReadOptions(coerce_int96_timestamp_unit="us")}
+            frame = scan_dataset(table.to_pyarrow_dataset(**read))
+        frame = conventions_of(frame).applied(frame)
         return frame, tuple(table.file_uris())
     except (deltalake.exceptions.DeltaError, *READ_FAILURES) as error:
-        problem = f"Cannot follow the transaction log of the Delta table {root}: {cause(error)}."
+        problem = f"Cannot read the Delta table {root} through its transaction log: {cause(error)}."
         raise ReadError(shown(problem)) from None
 
 

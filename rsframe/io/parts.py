@@ -5,16 +5,14 @@ import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import polars as pl
 
 from rsframe.engine.faults import reading_file
 from rsframe.engine.scans import Storage, parquet_notes, unclamped_schema
-from rsframe.errors import ReadError
-from rsframe.io.conventions import Conventions, conventions_of
-from rsframe.io.frames import lacks_zone
+from rsframe.io.conventions import Conventions, arrow_conventions, conventions_of
+from rsframe.io.footers import are_alike, check_parquet, group_sizes, ipc_schema, parquet_footer
 from rsframe.io.listing import Format, Listed
 from rsframe.io.partitions import Partition, partition_of, table_root
 from rsframe.io.text import TextOptions, column_names
@@ -24,8 +22,6 @@ if TYPE_CHECKING:
     from pyarrow.parquet import FileMetaData
 
 Schema = dict[str, pl.DataType]
-
-_BEYOND_POLARS = ("INTERVAL", "GEOMETRY", "GEOGRAPHY")
 
 
 @dataclass(frozen=True)
@@ -63,26 +59,45 @@ class Part:
         return vars(self)
 
 
-def open_part(file: Listed, text: TextOptions, storage: Storage) -> Part:
-    """Read a file's columns."""
-    path, root = file.path, table_root(file.root)
-    part = Part(path, file.format, root, file.root, partition_of(shown(path)[len(root) :]))
-    with reading_file(path):
-        if file.format == "text":
-            return replace(part, schema=dict.fromkeys(column_names(path, text), pl.Null()))
-        if footer := _footer(part):
-            _refuse_beyond_polars(path, footer)
-        if file.format == "json" and _is_json_array(path):
-            part = replace(part, text=pl.read_json(path, infer_schema_length=None).lazy())
-        frame = scan_parts([part], storage)
-        stored, notes = dict(frame.collect_schema()), _notes(part, storage)
-        if file.format == "parquet":
-            stored = unclamped_schema(path, stored, notes, storage)
-        conventions = conventions_of(
-            stored, notes.get("pandas"), lambda: frame.select(pl.len()).collect().item()
-        )
-        schema = conventions.schema(stored)
-        return replace(part, schema=schema, stored=stored, conventions=conventions)
+def open_parts(files: Sequence[Listed], text: TextOptions, storage: Storage) -> list[Part]:
+    """Read the columns of each file. A Parquet file like the one before it needs only a glance."""
+    parts: list[Part] = []
+    previous = None
+    for file in files:
+        path, root = file.path, table_root(file.root)
+        part = Part(path, file.format, root, file.root, partition_of(shown(path)[len(root) :]))
+        footer = _footer(part)
+        if footer and previous and are_alike(footer, previous):
+            last = parts[-1]
+            part = replace(
+                part, schema=last.schema, stored=last.stored, conventions=last.conventions
+            )
+        else:
+            with reading_file(path):
+                if footer:
+                    check_parquet(path, footer)
+                part = _with_columns(part, text, storage)
+        parts.append(part)
+        previous = footer
+    return parts
+
+
+def _with_columns(part: Part, text: TextOptions, storage: Storage) -> Part:
+    path, is_local = part.path, not is_url(part.path)
+    if part.format == "text":
+        return replace(part, schema=dict.fromkeys(column_names(path, text), pl.Null()))
+    if part.format == "json" and is_local and _is_json_array(path):
+        part = replace(part, text=pl.read_json(path, infer_schema_length=None).lazy())
+    arrow = ipc_schema(path) if part.format == "ipc" and is_local else None
+    frame = scan_parts([part], storage)
+    stored, notes = dict(frame.collect_schema()), {}
+    if part.format == "parquet":
+        notes = parquet_notes(path, storage)
+        stored = unclamped_schema(path, stored, notes, storage)
+    conventions = (
+        arrow_conventions(frame, arrow) if arrow else conventions_of(frame, notes.get("pandas"))
+    )
+    return replace(part, schema=conventions.schema(stored), stored=stored, conventions=conventions)
 
 
 def scan_parts(parts: Sequence[Part], storage: Storage, hive: Schema | None = None) -> pl.LazyFrame:
@@ -123,66 +138,14 @@ def split_part(part: Part, count: int) -> list[Part]:
 def row_groups(part: Part) -> list[int] | None:
     """The rows in each row group, if the part is a whole local Parquet file."""
     footer = _footer(part) if part.rows is None else None
-    return _group_sizes(footer) if footer else None
-
-
-def _group_sizes(footer: "FileMetaData") -> list[int]:
-    return [footer.row_group(group).num_rows for group in range(footer.num_row_groups)]
+    return group_sizes(footer) if footer else None
 
 
 def _footer(part: Part) -> "FileMetaData | None":
-    if part.format != "parquet" or is_url(part.path):
-        return None
-    import pyarrow.parquet as pq
-
-    with reading_file(part.path), Path(part.path).open("rb") as file:
-        try:
-            return pq.read_metadata(file)
-        except (ValueError, NotImplementedError):  # a type that only Polars reads, such as Int128
-            return None
-
-
-def _refuse_beyond_polars(path: str, footer: "FileMetaData") -> None:
-    """Refuse a file on which Polars would panic, or from which it would silently read no rows."""
-    columns = map(footer.schema.column, range(footer.num_columns))
-    faults = [
-        f"column {column.path!r} is {kind}"
-        for column in columns
-        for kind in (column.converted_type, column.logical_type.type)
-        if kind in _BEYOND_POLARS
-    ]
-    faults += [
-        f"column {column.name!r} is {column.type}"
-        for column in footer.schema.to_arrow_schema()
-        if lacks_zone(column.type)
-    ]
-    if not footer.num_rows and (rows := sum(_group_sizes(footer))):
-        faults.append(f"its footer says 0 rows and its row groups hold {rows:,}")
-    if faults:
-        raise ReadError(
-            f"Cannot read {path}: {faults[0]}, which Polars does not support. Pass it as "
-            "pyarrow.dataset.dataset(path), or write it again without that."
-        )
-
-
-def _notes(part: Part, storage: Storage) -> dict[str, str]:
-    """What the writer noted beside the columns."""
-    if part.format == "parquet":
-        return parquet_notes(part.path, storage)
-    if part.format != "ipc" or is_url(part.path):
-        return {}
-    import pyarrow as pa
-
-    try:
-        with pa.ipc.open_file(part.path) as file:
-            return {"pandas": (file.schema.metadata or {}).get(b"pandas", b"").decode()}
-    except (ValueError, NotImplementedError):  # a type that only Polars reads
-        return {}
+    return parquet_footer(part.path) if part.format == "parquet" and not is_url(part.path) else None
 
 
 def _is_json_array(path: str) -> bool:
-    if is_url(path):
-        return False
     import pyarrow as pa
 
     with pa.input_stream(path) as file:

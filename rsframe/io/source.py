@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Protocol, TypeAlias, TypeVar, Unpack, cast
+from typing import Any, Protocol, TypeAlias, Unpack, cast
 
 import polars as pl
 import polars.selectors as cs
 
 from rsframe.columns import column, free_name
-from rsframe.engine.faults import READ_FAILURES, reading_file, system_cause
+from rsframe.engine.faults import READ_FAILURES, reading_file, system_error
 from rsframe.engine.streaming import batches_of
 from rsframe.engine.trees import tests_for_nan
 from rsframe.errors import ColumnError, ReadError, listing
@@ -24,14 +24,12 @@ from rsframe.io.joining import Run, common_schema, plan_runs, respelled, with_te
 from rsframe.io.listing import folder_at, list_files, plain_location
 from rsframe.io.logged import is_delta, open_delta
 from rsframe.io.partitions import hinted_dtype, partition_dtypes
-from rsframe.io.parts import Part, Schema, open_part, split_part
+from rsframe.io.parts import Part, Schema, open_parts, split_part
 from rsframe.io.text import TextOptions, tidy
 from rsframe.options import require_known
 from rsframe.urls import shown
 
-Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
-
-_WRITE_CAUSES = {os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)}
+_OUT_OF_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class ReadOptions(TextOptions, total=False):
@@ -119,7 +117,10 @@ class Source:
             if self.find(name) != name:
                 raise _missing(name, self.columns, self.label)
         if self.data is not None:
-            return replace(self, data=_kept(self.data, predicate))
+            kept = _kept(self.data.lazy(), predicate)
+            return replace(
+                self, data=kept.collect() if isinstance(self.data, pl.DataFrame) else kept
+            )
         return replace(self, where=predicate if self.where is None else self.where & predicate)
 
     def pieces(self, at_least: int = 1, needs: Needs | None = None) -> list["Source"]:
@@ -154,7 +155,7 @@ class Source:
         try:
             yield
         except READ_FAILURES as error:
-            if system_cause(error) in _WRITE_CAUSES:
+            if (system := system_error(error)) and system.errno in _OUT_OF_ROOM:
                 raise
             if isinstance(self.data, pl.LazyFrame):
                 with reading_file(self.label if self.locations else "the LazyFrame"):
@@ -251,14 +252,14 @@ def _open_paths(locations: tuple[str, ...], options: ReadOptions) -> Source:
     if len(locations) == 1 and (root := folder_at(locations[0])) and is_delta(root, storage):
         frame, files = open_delta(root, storage)
         return replace(from_memory(frame), locations=locations, behind=files)
-    parts = respelled([open_part(file, text, storage) for file in list_files(locations, storage)])
+    parts = respelled(open_parts(list_files(locations, storage), text, storage))
     keys = partition_dtypes((part.partition for part in parts), {part.root for part in parts})
     columns = dict.fromkeys(name for part in parts for name in part.schema) | keys
     nominal = frozenset(name for part in parts for name in part.conventions.nominal)
     return Source(tuple(columns), None, parts, keys, options, locations, nominal=nominal)
 
 
-def _kept(frame: Frame, where: pl.Expr | None) -> Frame:
+def _kept(frame: pl.LazyFrame, where: pl.Expr | None) -> pl.LazyFrame:
     if where is None:
         return frame
     schema = frame.collect_schema()

@@ -121,3 +121,8 @@ def test_pandas_missing_values_are_null():
         "cut": [None, "(0, 2]"],
         "0": [None, 1.5],
     }
+
+
+def test_metadata_that_pandas_did_not_write_is_passed_over():
+    for entry in ("no JSON", "[]", "{}"):
+        assert read(pa.table({"a": [1]}, metadata={"pandas": entry})) == {"a": [1]}

@@ -1,4 +1,8 @@
+import re
+from datetime import UTC, datetime
+
 import polars as pl
+import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, write_deltalake
 from polars.testing import assert_frame_equal
@@ -35,6 +39,21 @@ def test_a_job_sees_one_version(table):
     source = open_source(table)
     write_deltalake(table, ROWS, mode="append")
     assert source.frame().collect().height == 100
+
+
+def test_a_table_written_from_pandas_has_no_column_of_row_labels(tmp_path):
+    write_deltalake(tmp_path, ROWS.to_pandas().iloc[[5, 2, 9]])
+    assert scan(tmp_path).collect().columns == ROWS.columns
+
+
+@pytest.mark.parametrize("year", [1, 2024, 9999])
+def test_timestamps_as_spark_stores_them(tmp_path, year):
+    rows = pl.DataFrame({"t": [datetime(year, 12, 31, tzinfo=UTC), None]})
+    write_deltalake(tmp_path, rows)
+    file, log = next(tmp_path.glob("*.parquet")), next(tmp_path.glob("_delta_log/*.json"))
+    pq.write_table(rows.to_arrow(), file, use_deprecated_int96_timestamps=True, store_schema=False)
+    log.write_text(re.sub(r'"size":\d+', f'"size":{file.stat().st_size}', log.read_text()))
+    assert_frame_equal(scan(tmp_path).collect(), rows)
 
 
 def test_fit_and_score(table, tmp_path):

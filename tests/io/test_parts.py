@@ -24,8 +24,11 @@ def write_int96(path, columns):
 def test_int96_extremes_are_carried_through_scoring(tmp_path):
     model = rs.fit(pl.DataFrame({"x": ["a", "b"] * 9, "y": [0, 1] * 9}), "y")
     rows = {"x": ["a"] * 3, "t": EXTREMES, "nested": [{"at": [time]} for time in EXTREMES]}
-    write_int96(tmp_path / "in.parquet", rows)
+    rows["map"] = [[("at", time)] for time in EXTREMES]
+    maps = pa.array(rows["map"], pa.map_(pa.string(), pa.timestamp("us")))
+    write_int96(tmp_path / "in.parquet", rows | {"map": maps})
     model.score_parquet(tmp_path / "in.parquet", tmp_path / "out.parquet")
+    rows["map"] = [[{"key": "at", "value": time}] for time in EXTREMES]
     assert pq.read_table(tmp_path / "out.parquet", columns=list(rows)).to_pydict() == rows
 
 

@@ -1,11 +1,13 @@
 import threading
+import traceback
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, unquote, urlsplit
 
 import polars as pl
 import pytest
 
-from rsframe.errors import ReadError
+import rsframe as rs
+from rsframe.errors import ReadError, RsframeError
 from rsframe.io.source import open_source, scan
 
 
@@ -112,3 +114,30 @@ def test_remote_files_need_no_suffix(tmp_path, bucket):
     put(tmp_path / "t" / "000000_0", {"a": [1]})
     put(tmp_path / "t" / "more.parquet", {"a": [2]})
     assert read("s3://b/t", storage_options=bucket) == {"a": [1, 2]}
+
+
+def test_secrets_in_a_url_are_never_shown_or_stored(tmp_path, bucket):
+    rows = pl.DataFrame({"x": ["a", "b"] * 9, "y": [0, 1] * 9})
+    put(tmp_path / "rows.parquet", rows)
+    put(tmp_path / "other.parquet", {"x": [1]})
+    (tmp_path / "broken.parquet").write_text("this is not a Parquet file")
+    host = bucket["aws_endpoint_url"].replace("//", "//ann:hunter2@")
+
+    def signed(name):
+        return f"{host}/{name}?se=2030-01-01T00:00&sig=a/hunter2%3D"
+
+    model = rs.fit(signed("rows.parquet"), "y")
+    model.save(tmp_path / "m.rough")
+    reports = [
+        model.score_parquet(signed("rows.parquet"), tmp_path / target)
+        for target in ("out/one.parquet", "out/parts")
+    ]
+    said = [repr(open_source(signed("rows.parquet"))), *(each.to_json() for each in reports)]
+    for file in [tmp_path / "m.rough", *(tmp_path / "out").rglob("*.parquet")]:
+        said += [str(file), str(file.read_bytes())]
+    names = ("gone.parquet", "broken.parquet", "other.parquet", "rows.csv", "folder")
+    for source in [*map(signed, names), [signed("rows.parquet"), signed("other.parquet")]]:
+        with pytest.raises(RsframeError, match=r"127\.0\.0\.1") as caught:
+            model.score_parquet(source, tmp_path / "failed.parquet")
+        said += traceback.format_exception(caught.value)
+    assert [text for text in said if "hunter2" in text] == []

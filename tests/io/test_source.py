@@ -1,3 +1,4 @@
+import gzip
 import pickle
 from datetime import date, datetime
 
@@ -244,6 +245,17 @@ def test_duckdb_relations_and_arrow_datasets_are_sources():
     assert scan(pyarrow.dataset.dataset(frame.to_arrow())).collect().equals(frame)
 
 
+def test_a_file_that_is_reached_twice_is_read_once(tmp_path, monkeypatch):
+    file = put(tmp_path / "t" / "day=1" / "p.parquet", {"a": [1]})
+    (file.parent / "soft.parquet").symlink_to(file)
+    (file.parent / "hard.parquet").hardlink_to(file)
+    (tmp_path / "t" / "current").symlink_to(file.parent)
+    monkeypatch.chdir(tmp_path)
+    twice = [file, "t/day=1/../day=1/p.parquet", file.as_uri(), "t/*/*.parquet", "t"]
+    for source in (twice, "t"):
+        assert read(source) == {"a": [1], "day": [1]}
+
+
 def test_a_file_linked_into_two_partitions_is_two_sets_of_rows(tmp_path):
     file = put(tmp_path / "cache.parquet", {"a": [1]})
     for day in (1, 2):
@@ -290,6 +302,16 @@ def test_bytes_are_text_to_a_model_that_knows_them_so(tmp_path):
         assert model.score(source).lazy().collect()["prediction"].to_list() == [0, 1]
     put(tmp_path / "2.parquet", {"job": ["b"]})
     assert open_source(tmp_path).frame({"job": None}).collect()["job"].to_list() == ["é", "b", "b"]
+
+
+def test_json_arrays_and_compressed_files(tmp_path):
+    records = b'\xef\xbb\xbf\n[{"a": 1},\n {"a": 2.5, "b": "x"}]'
+    (tmp_path / "a.json").write_bytes(records)
+    (tmp_path / "b.json.gz").write_bytes(gzip.compress(records[3:]))
+    (tmp_path / "c.csv.gz").write_bytes(gzip.compress(b"a,b\n1,\n2.5,x\n"))
+    (tmp_path / "d.test").write_bytes(b"a,b\n1,\n2.5,x\n")
+    for file in tmp_path.iterdir():
+        assert read(file) == {"a": [1.0, 2.5], "b": [None, "x"]}
 
 
 def test_dicts_and_records():
