@@ -6,6 +6,8 @@ columns are named x0, x1 and so on.
 
 from __future__ import annotations
 
+from dataclasses import replace
+from itertools import compress
 from numbers import Real
 from typing import Any, Self
 
@@ -20,7 +22,7 @@ from rsframe.binning.choice import Discretize
 from rsframe.columns import column, free_name
 from rsframe.counting.arguments import Columns
 from rsframe.errors import ColumnError, DataError, import_extra, listing
-from rsframe.io.source import scan
+from rsframe.io.source import Source, from_memory, open_source
 from rsframe.measures.thresholds import ThresholdsLike
 from rsframe.preparation.discretization import discretize
 
@@ -52,14 +54,19 @@ class _OnFrames(base.BaseEstimator):  # type: ignore[misc]
             X = np.array(X, object) if isinstance(X, list | tuple) else X
             X = validation.validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
         if is_frame:
-            columns = scan(X).collect().get_columns()
+            source = from_memory(X, index=False)
+            columns = source.frame().collect().get_columns()
+            # A pandas categorical of numbers is nominal, whatever the columns are called here.
+            coded = [values.name in source.nominal for values in columns]
         else:
             # A batch of a mixed column may hold only its numbers, and must still be read as text.
             texts = [False] * X.shape[1] if reset or X.dtype != object else self._is_text
-            columns = list(map(_series, X.T, texts))
+            columns, coded = list(map(_series, X.T, texts)), [False] * X.shape[1]
         if reset:
             self._is_text: list[bool] = [values.dtype == pl.String for values in columns]
         names = getattr(self, "feature_names_in_", [f"x{at}" for at in range(X.shape[1])])
+        if reset:
+            self._nominal = frozenset(compress(names, coded))
         return pl.DataFrame(dict(zip(names, columns, strict=True)))
 
     def _check_columns(self, X: Any, *, reset: bool) -> None:
@@ -78,7 +85,7 @@ class _OnFrames(base.BaseEstimator):  # type: ignore[misc]
                 f"order: {listing(known)}. The frame has {listing(names)}."
             )
 
-    def _training(self, X: Any, y: Any, weights: Any) -> tuple[pl.DataFrame, Any, str | None]:
+    def _training(self, X: Any, y: Any, weights: Any) -> tuple[Source, Any, str | None]:
         """One frame of all the arguments, and its columns for the decision and the weight."""
         frame = self._frame(X, reset=True)
         validation.check_consistent_length(frame, y)
@@ -88,7 +95,7 @@ class _OnFrames(base.BaseEstimator):  # type: ignore[misc]
             frame = frame.with_columns(pl.Series(weight, _weights(weights, frame.height)))
         if decision is not None:
             frame = frame.with_columns(_series(y).alias(decision))
-        return frame, decision, weight
+        return replace(open_source(frame), nominal=self._nominal), decision, weight
 
 
 class RoughNBClassifier(base.ClassifierMixin, _OnFrames):  # type: ignore[misc]
@@ -135,14 +142,18 @@ class RoughNBClassifier(base.ClassifierMixin, _OnFrames):  # type: ignore[misc]
     def predict(self, X: Any) -> NDArray[Any]:
         """The most probable class of each row."""
         frame = self._frame(X)
-        return np.asarray(self.model_.score(frame, keep=[])["prediction"], self.classes_.dtype)
+        return np.asarray(
+            self.model_.score(frame, keep=[], max_unknown=1)["prediction"], self.classes_.dtype
+        )
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """The probability of each of `classes_`. It is 0 for one whose rows had no weight."""
         frame = self._frame(X)
         chances = np.zeros((frame.height, len(self.classes_)))
         places = np.searchsorted(self.classes_, self.model_.classes)
-        chances[:, places] = self.model_.score(frame, keep=[]).drop("prediction").to_numpy()
+        chances[:, places] = (
+            self.model_.score(frame, keep=[], max_unknown=1).drop("prediction").to_numpy()
+        )
         return chances
 
     def predict_log_proba(self, X: Any) -> NDArray[np.float64]:

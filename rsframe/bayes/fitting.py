@@ -15,12 +15,10 @@ from rsframe.bayes.learned import HeldOut, Learned, known_codes, table_axes
 from rsframe.bayes.model import Model
 from rsframe.bayes.options import Prior, Settings
 from rsframe.bayes.priors import resolve_prior
-from rsframe.bayes.rows import (  # noqa: F401
-    CALIBRATION_ROWS,
+from rsframe.bayes.rows import (
     SourceRows,
     TrainingRows,
     choose_for_model,
-    coded_rows,
     prepare_training,
     sample_wanted,
 )
@@ -112,16 +110,16 @@ def fit(
 def fit_rows(rows: TrainingRows, settings: Settings) -> Learned:
     """Choose the model's tables, count them, and settle the prior."""
     attributes, n_classes = rows.attributes, len(rows.class_sizes)
-    limit_size(table_axes(attributes, settings.nulls, None), n_classes)
+    _limit_size(table_axes(attributes, settings.nulls, None), n_classes)
     recipe, held_out = None, None
     if settings.method == "granular" and attributes:
         with rows.runtime.step("Learning the tables"):
-            recipe, held_out = learn_recipe(attributes, rows.sample(), n_classes, settings)
+            recipe, held_out = _learn_recipe(attributes, rows.sample(), n_classes, settings)
     counted = rows.count(table_axes(attributes, settings.nulls, recipe), settings.needs_regions)
-    return learn(attributes, rows.decision, rows.class_sizes, counted, settings, recipe, held_out)
+    return _learn(attributes, rows.decision, rows.class_sizes, counted, settings, recipe, held_out)
 
 
-def learn(
+def _learn(
     attributes: Sequence[Attribute],
     decision: Decision,
     class_sizes: pl.Series,
@@ -151,7 +149,7 @@ def learn(
     )
 
 
-def learn_recipe(
+def _learn_recipe(
     attributes: Sequence[Attribute], rows: CodedRows, n_classes: int, settings: Settings
 ) -> tuple[granular.Recipe, HeldOut]:
     """The granular method's groups and weights, and its honest scores of the sample."""
@@ -167,7 +165,7 @@ def learn_recipe(
     return recipe, HeldOut(rows, np.asarray(scores, np.float64))
 
 
-def limit_size(tables: Sequence[Axes], n_classes: int) -> None:
+def _limit_size(tables: Sequence[Axes], n_classes: int) -> None:
     """Refuse a model whose tables would not fit in memory."""
     cells = n_classes * sum(math.prod(shape(axes)) for axes in tables)
     if cells > MAX_CELLS:

@@ -1,17 +1,15 @@
-"""The keyword arguments that every way to fit, and every way to score, has in common."""
+"""The options that every way to fit a model has in common."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Any, TypeAlias
 
 import polars as pl
 
 from rsframe.binning.choice import Discretize
 from rsframe.counting.arguments import Columns
-from rsframe.io.source import ReadOptions
-from rsframe.measures.thresholds import ThresholdsLike
 from rsframe.options import require_choice, require_number
 
 Masses: TypeAlias = Mapping[Any, float] | Iterable[float] | pl.Expr
@@ -19,15 +17,6 @@ Prior: TypeAlias = str | Mapping[Any, float] | Callable[[pl.DataFrame], Masses]
 
 METHODS = ("naive", "granular")
 PRIORS = ("blended", "rough", "frequency", "uniform")
-
-
-class ScoreOptions(ReadOptions, total=False):
-    """The keyword arguments of `Model.score`."""
-
-    prefix: str
-    thresholds: ThresholdsLike
-    target_class: Any
-    explain: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,11 +43,6 @@ class Settings:
         if self.missing is not None:
             require_choice("missing", self.missing, ("skip", "value"))
 
-    @classmethod
-    def of(cls, *given: Any) -> Settings:
-        found = cls(*given)
-        return replace(found, missing=found.nulls)
-
     @property
     def nulls(self) -> str:
         """`missing`, or the method's default for it."""
@@ -71,4 +55,3 @@ class Settings:
 
 
 SETTINGS = frozenset(field.name for field in fields(Settings))
-FitOptions = Any

@@ -10,7 +10,7 @@ import polars as pl
 
 from rsframe.binning.bins import Bins
 from rsframe.binning.cuts import Method, given_cuts, learn_cuts, sorted_rows
-from rsframe.counting.arguments import Columns, resolve
+from rsframe.counting.arguments import Columns, is_computed, resolve
 from rsframe.counting.sample import Sample
 from rsframe.counting.survey import Survey
 from rsframe.counting.universe import Universe
@@ -103,6 +103,8 @@ def choose_binning(
     given |= universe.bins
     if both := as_names & given.keys():
         raise OptionError(f"{listing(sorted(both))} has cuts, so it cannot be nominal.")
+    stored = {name for name, (values, _) in conditions.items() if not is_computed(name, values)}
+    as_names |= (source.nominal & stored) - as_numbers - given.keys()
     return Binning(
         given, method if isinstance(method, Method) else None, as_numbers, as_names, named
     )

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from rsframe.counting.counts import packing_of
 from rsframe.counting.passes import run_pass, start_pass
 from rsframe.counting.regions import granule_sets, masked, regions_of_sets, sets_of
-from rsframe.counting.survey import Survey
 from rsframe.counting.universe import CLASS, COUNT, Universe
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.cells import Axes, Bundle, fuse, gathered, shape
@@ -48,10 +47,6 @@ class CellCounts:
     tables: list[Array]
     regions: pl.DataFrame | None
     sample: CodedRows
-
-
-def count_cells(survey: Survey, *rest: Any) -> CellCounts:
-    return count_tables(survey.universe, survey.decision, survey.rows, *rest)
 
 
 def count_tables(

@@ -129,7 +129,7 @@ def open_universe(
     weighed = {} if weight is None else resolve(source, weight, "weight")
     reserved = inputs_read(source, [*decided.values(), *weighed.values()])
     if by is None:
-        left_out = {*reserved, *decided, *source.partition_columns}
+        left_out = {*reserved, *decided, *source.partition_columns, *source.mixed}
         chosen = resolve(source, [name for name in source.columns if name not in left_out], "by")
     else:
         chosen = resolve(source, by, "by", but=reserved)

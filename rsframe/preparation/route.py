@@ -119,7 +119,7 @@ def prepare(source: Source | Counts, request: Request, runtime: Runtime) -> Prep
     if request.screens and request.by is None:
         wanted = {*binning.named, *(prior_by or ())}
         optional = [name for name in by if name not in wanted]
-        left_out = ruled_out_by_dtype(universe, optional) | _partitions(universe, request)
+        left_out = ruled_out_by_dtype(universe, optional) | _passed_over(universe, request)
         by, optional = ([name for name in each if name not in left_out] for each in (by, optional))
         universe = universe.keeping(name for name in universe.conditions if name not in left_out)
     if request.scores_later:
@@ -187,12 +187,13 @@ def _open_table(
     return request, universe, by, prior_by
 
 
-def _partitions(universe: Universe, request: Request) -> dict[str, Reason]:
-    """The partition columns that the job has no use for, which a default `by` passes over."""
+def _passed_over(universe: Universe, request: Request) -> dict[str, Reason]:
+    """The columns that no default `by` takes, if the job has no other use for them."""
     source = universe.source
     ignored = {} if request.ignore is None else resolve(source, request.ignore, "ignore")
-    unused = (key for key in source.partition_columns if key not in {*universe.needs, *ignored})
-    return dict.fromkeys(unused, Reason.PARTITION)
+    reasons = dict.fromkeys(source.partition_columns, Reason.PARTITION)
+    reasons |= dict.fromkeys(sorted(source.mixed), Reason.OBJECTS)
+    return {name: why for name, why in reasons.items() if name not in {*universe.needs, *ignored}}
 
 
 def _refuse_expressions(conditions: dict[str, pl.Expr]) -> None:
