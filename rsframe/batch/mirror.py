@@ -4,24 +4,30 @@ import os
 import posixpath
 import shutil
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
-from rsframe.batch.outputs import Output, Stamp, read_stamp
-from rsframe.batch.pieces import Piece
+import polars as pl
+
+from rsframe.batch.outputs import PART_IN_PROGRESS, Output, Stamp, read_stamp
+from rsframe.batch.portions import Portion
+from rsframe.engine.faults import READ_FAILURES
 from rsframe.errors import WriteError
-from rsframe.io.atomic import TEMPORARY_NAME, rename, writing
-from rsframe.io.listing import data_stem, is_hidden, is_url, without_query
-from rsframe.io.parts import Part
+from rsframe.io.atomic import rename, writing
+from rsframe.io.listing import data_stem, is_hidden
+from rsframe.io.locks import locked
+from rsframe.io.source import Source
+from rsframe.urls import is_url, shown
 
 SUCCESS = "_SUCCESS"
 
 
-def part_names(pieces: Sequence[Piece]) -> list[str]:
-    """Where each piece's output goes in the folder: where its input is among the inputs."""
-    parts = [part for piece in pieces for part in piece.source.parts]
+def part_names(portions: Sequence[Portion]) -> list[str]:
+    """Where each portion's output goes in the folder: where its input is among the inputs."""
+    parts = [part for portion in portions for part in portion.source.parts]
     if not parts:
         return ["part-0.parquet"]
     base = posixpath.commonpath({_rooted(part.root) for part in parts})
@@ -38,8 +44,45 @@ def part_names(pieces: Sequence[Piece]) -> list[str]:
     repeats = Counter(names)
     for name, part in zip(names, parts, strict=True):
         if repeats[name] > 1:
-            raise WriteError(f"Two inputs would be written to {name}. Is {part.path} given twice?")
+            raise WriteError(f"{shown(part.path)} and another input would both become {name}.")
     return names
+
+
+@contextmanager
+def claimed(folder: Path, is_shared: bool) -> Iterator[None]:
+    """Make a folder, and keep other runs out. It is removed again if it is new and stays empty."""
+    if folder.exists() and not folder.is_dir():
+        raise WriteError(
+            f"Cannot write the folder {folder}: a file has that name. "
+            "To write one file, end its name in .parquet."
+        )
+    with ExitStack() as stack:
+        for new in make_folder(folder, is_shared):
+            stack.callback(_remove_if_empty, new)
+        with writing(folder):
+            try:
+                stack.enter_context(locked(folder / ".rsframe.lock"))
+            except BlockingIOError:
+                stack.pop_all()
+                raise WriteError(f"Cannot write {folder}: another run is writing it.") from None
+        yield
+
+
+def make_folder(folder: Path, is_shared: bool) -> list[Path]:
+    """Make a folder and any missing ones above it, and return those, the outermost first.
+
+    For workers of another user, each takes the group and the permissions of its parent.
+    """
+    with writing(folder):
+        missing = [each for each in (*reversed(folder.parents), folder) if not each.exists()]
+        for each in missing:
+            each.mkdir(exist_ok=True)
+            if is_shared:
+                above = each.parent.stat()
+                with suppress(OSError):
+                    os.chown(each, -1, above.st_gid)
+                each.chmod(above.st_mode | 0o700)
+    return missing
 
 
 @dataclass(frozen=True)
@@ -52,6 +95,23 @@ class Mirror:
     """The parts that rsframe wrote before, by name."""
     stale: list[str]
 
+    @classmethod
+    def found(cls, folder: Path, outputs: dict[str, Output], source: Source) -> Self:
+        """Find the earlier parts in a folder, and refuse a run that would lose anything."""
+        earlier = {}
+        for path in folder.rglob("*.parquet"):
+            name, stamp = path.relative_to(folder).as_posix(), read_stamp(path)
+            # A part that someone copied or moved has another name in its stamp, and is theirs.
+            if stamp and stamp.get("part") == name:
+                earlier[name] = stamp
+            elif name in outputs and not (stamp is None and _is_broken_parquet(path)):
+                raise WriteError(
+                    f"Cannot write {path}: it exists, and rsframe did not write it there. "
+                    "Move it, or choose another folder."
+                )
+        others = {name: stamp for name, stamp in earlier.items() if name not in outputs}
+        return cls(folder, outputs, earlier, _stale(folder, others, source))
+
     @property
     def staging(self) -> Path:
         """Where new parts wait while the folder holds earlier output.
@@ -59,7 +119,7 @@ class Mirror:
         It lies beside the folder where it can, because some readers do not skip hidden names.
         """
         parent = self.folder.parent
-        enclosed = self.folder.is_mount() or (parent.exists() and not os.access(parent, os.W_OK))
+        enclosed = os.path.ismount(self.folder) or not os.access(parent, os.W_OK)
         return (self.folder if enclosed else parent) / f".{self.folder.name}.rsframe-staging"
 
     @property
@@ -74,11 +134,11 @@ class Mirror:
         """Swap the staged parts for the stale ones, and mark the folder complete."""
         marker = self.folder / SUCCESS
         with writing(self.folder):
-            self.folder.mkdir(parents=True, exist_ok=True)
             marker.unlink(missing_ok=True)
             # Removal comes first, so that no reader ever sees a row twice.
             for name in self.stale:
-                self._remove(name)
+                (self.folder / name).unlink(missing_ok=True)
+                self._prune(name)
             for name in staged:
                 (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
                 rename(self.staging / name, self.folder / name)
@@ -86,55 +146,47 @@ class Mirror:
             for name, output in self.outputs.items():
                 if read_stamp(self.folder / name) != output.stamp:
                     raise WriteError(
-                        f"{self.folder / name} is not the part that this run wrote. Is another "
-                        "run using the folder, or does a worker not share its file system?"
+                        f"{self.folder / name} is not the part that this run wrote. Does a worker "
+                        "not share the folder's file system?"
                     )
             marker.touch()
 
-    def tidy(self) -> None:
-        """Remove the temporary files of killed processes, and a staging folder with no part."""
+    @contextmanager
+    def tidied(self) -> Iterator[None]:
+        """Remove unfinished parts before and after, which also stops any worker still on one."""
+        self._tidy()
+        try:
+            yield
+        finally:
+            self._tidy()
+
+    def _tidy(self) -> None:
         with suppress(OSError):
-            for leftover in [*self.folder.rglob(".rsframe-*"), *self.staging.rglob(".rsframe-*")]:
-                if TEMPORARY_NAME.fullmatch(leftover.name):
+            for folder in (self.folder, self.staging):
+                for leftover in list(folder.rglob(f".rsframe-*{PART_IN_PROGRESS}")):
                     leftover.unlink(missing_ok=True)
             if not any(self.staging.rglob("*.parquet")):
                 shutil.rmtree(self.staging)
+        for name in {posixpath.dirname(name): name for name in self.outputs}.values():
+            self._prune(name)
 
-    def _remove(self, name: str) -> None:
-        (self.folder / name).unlink(missing_ok=True)
-        with suppress(OSError):
-            for parent in Path(name).parents[:-1]:
-                (self.folder / parent).rmdir()
-
-
-def survey(folder: Path, outputs: dict[str, Output]) -> Mirror:
-    """Find the earlier parts in a folder, and refuse a run that would lose anything."""
-    if folder.exists() and not folder.is_dir():
-        raise WriteError(
-            f"Cannot write the folder {folder}: a file has that name. "
-            "To write one file, end its name in .parquet."
-        )
-    earlier = {}
-    for path in folder.rglob("*.parquet"):
-        name, stamp = path.relative_to(folder).as_posix(), read_stamp(path)
-        # A part that someone copied or moved has another name in its stamp, and is theirs.
-        if stamp and stamp.get("part") == name:
-            earlier[name] = stamp
-        elif name in outputs and not (stamp is None and _is_broken_parquet(path)):
-            raise WriteError(
-                f"Cannot write {path}: it exists, and rsframe did not write it there. "
-                "Move it, or choose another folder."
-            )
-    inputs = [part for output in outputs.values() for part in output.pieces[0].source.parts]
-    others = {name: stamp for name, stamp in earlier.items() if name not in outputs}
-    return Mirror(folder, outputs, earlier, _stale(folder, others, inputs))
+    def _prune(self, name: str) -> None:
+        for parent in Path(name).parents[:-1]:
+            _remove_if_empty(self.folder / parent)
 
 
-def _stale(folder: Path, others: dict[str, Stamp], inputs: Sequence[Part]) -> list[str]:
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
+
+
+def _stale(folder: Path, others: dict[str, Stamp], source: Source) -> list[str]:
     """Those of the parts that this run does not write which it makes obsolete."""
-    paths = {without_query(part.path) for part in inputs}
-    roots = {part.root for part in inputs}
-    origins = tuple({part.origin + ("/" if is_url(part.origin) else os.sep) for part in inputs})
+    paths = {shown(part.path) for part in source.parts}
+    roots = {part.root for part in source.parts}
+    origins = tuple(
+        {part.origin + ("/" if is_url(part.origin) else os.sep) for part in source.parts}
+    )
     stale = []
     for name, stamp in others.items():
         made_from = stamp["input"]
@@ -143,7 +195,7 @@ def _stale(folder: Path, others: dict[str, Stamp], inputs: Sequence[Part]) -> li
         if is_related and made_from not in paths:
             if stamp["root"] in roots and not made_from.startswith(origins):
                 continue  # another partition of the same table
-            if Path(made_from).exists():
+            if _exists(made_from, source):
                 raise WriteError(
                     f"{folder / name} was made from {made_from}, which still exists but is not "
                     "among the inputs. Include it (resume skips finished parts), remove the "
@@ -151,6 +203,18 @@ def _stale(folder: Path, others: dict[str, Stamp], inputs: Sequence[Part]) -> li
                 )
         stale.append(name)
     return stale
+
+
+def _exists(path: str, source: Source) -> bool:
+    """A remote file is taken to exist unless its server says that it does not."""
+    if not is_url(path):
+        return Path(path).exists()
+    try:
+        storage = source.options.get("storage_options")
+        pl.scan_parquet(path, glob=False, storage_options=storage).collect_schema()
+    except READ_FAILURES as error:
+        return not isinstance(error, FileNotFoundError)
+    return True
 
 
 def _are_nested(first: str, second: str) -> bool:
@@ -166,7 +230,7 @@ def _is_broken_parquet(path: Path) -> bool:
 
 def _rooted(path: str) -> str:
     """A path or URL in one form, so that any two have a common folder."""
-    return "/" + "/".join(filter(None, without_query(path).replace(os.sep, "/").split("/")))
+    return "/" + "/".join(filter(None, shown(path).replace(os.sep, "/").split("/")))
 
 
 def _visible(name: str) -> str:

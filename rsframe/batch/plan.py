@@ -3,29 +3,29 @@
 import hashlib
 import json
 import os
-from collections.abc import Sequence
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
 import polars as pl
 
-from rsframe.batch.mirror import Mirror, part_names, survey
+from rsframe.batch.mirror import Mirror, claimed, make_folder, part_names
 from rsframe.batch.outputs import Job, Output, Stamp, footer, read_stamp, write_outputs
-from rsframe.batch.pieces import Piece, joined, measure
-from rsframe.batch.tasks import write_all
+from rsframe.batch.portions import Portion, grouped, joined, measure
+from rsframe.batch.target import refuse_overlap
+from rsframe.engine.plans import Scans
+from rsframe.engine.trees import digest
 from rsframe.errors import WriteError
-from rsframe.io.atomic import PathLike, output_path, refuse_inputs, replacing, sink, writing
-from rsframe.io.listing import is_hidden, is_url, named_format, without_query
+from rsframe.io.atomic import PathLike, output_path, replacing, sink
+from rsframe.io.listing import named_format
 from rsframe.io.saved import is_saved
 from rsframe.io.source import Source
-from rsframe.runtime.cluster import slots
+from rsframe.runtime.cluster import has_other_users, run_each, slots
 from rsframe.runtime.progress import Advance
-from rsframe.runtime.runtime import Runtime
-
-if TYPE_CHECKING:
-    from distributed import Client
+from rsframe.urls import shown
 
 
 @dataclass(frozen=True)
@@ -42,46 +42,44 @@ class Batch:
     """A job whose inputs are measured and whose target is checked. Nothing is written yet."""
 
     job: Job
-    pieces: list[Piece]
+    portions: list[Portion]
     target: Output | Mirror
-    client: "Client | None"
 
-    def run(
-        self, *, resume: bool = False, progress: bool | None = None, label: str = "Writing"
-    ) -> Outcome:
+    @property
+    def rows(self) -> int:
+        return sum(portion.rows for portion in self.portions)
+
+    def run(self, *, resume: bool = False) -> Outcome:
         """Write the result. With `resume`, files that already hold it are left alone."""
-        rows = sum(piece.rows for piece in self.pieces)
-        with Runtime(progress=progress).step(label, rows, "rows") as advance:
+        with self.job.runtime.step("Scoring", self.rows, "rows") as advance:
             if isinstance(self.target, Mirror):
                 return self._fill_folder(self.target, resume, advance)
-            return self._fill_file(self.target, resume, advance)
+            finished = resume and read_stamp(self.target.path) == self.target.stamp
+            if finished:
+                advance(self.rows)
+            else:
+                self._fill_file(self.target, advance)
+            return Outcome((self.target.path,), int(finished), 0)
 
-    def _fill_file(self, output: Output, resume: bool, advance: Advance | None) -> Outcome:
-        finished = resume and read_stamp(output.path) == output.stamp
-        if finished:
-            if advance:
-                advance(output.rows)
-        elif self.client is None:
-            write_outputs(self.job, [output], advance)
-        else:
-            self._join_from_workers(output, advance)
-        return Outcome((output.path,), int(finished), 0)
-
-    def _join_from_workers(self, output: Output, advance: Advance | None) -> None:
-        with (
-            replacing(output.path) as temporary,
-            TemporaryDirectory(prefix=".rsframe-", dir=temporary.parent) as scratch,
-        ):
+    def _fill_file(self, output: Output, advance: Advance) -> None:
+        with replacing(output.path) as temporary:
+            if self.job.runtime.client is None:
+                return write_outputs(self.job, [output], advance, into=temporary)
+            scratch = temporary.with_suffix(".parts")
             parts = [
-                Output(Path(scratch, f"{at}.parquet"), (piece,), {})
-                for at, piece in enumerate(self.pieces)
+                Output(scratch / f"{at}.parquet", (portion,), {})
+                for at, portion in enumerate(self.portions)
             ]
-            write_all(self.job, parts, self.client, advance)
-            paths = [part.path for part in parts]
-            whole = pl.scan_parquet(paths, glob=False, hive_partitioning=False)
-            sink(whole, temporary, footer(output.stamp))
+            try:
+                self._write_parts(parts, advance)
+                paths = [part.path for part in parts]
+                with self.job.streaming():
+                    whole = pl.scan_parquet(paths, glob=False, hive_partitioning=False)
+                    sink(whole, temporary, footer(output.stamp))
+            finally:
+                shutil.rmtree(scratch, ignore_errors=True)
 
-    def _fill_folder(self, mirror: Mirror, resume: bool, advance: Advance | None) -> Outcome:
+    def _fill_folder(self, mirror: Mirror, resume: bool, advance: Advance) -> Outcome:
         staging = mirror.staging if mirror.has_earlier_output else None
         pending, staged = [], []
         for name, output in mirror.outputs.items():
@@ -90,95 +88,86 @@ class Batch:
                 staged.append(name)
                 output = replace(output, path=staging / name)
                 finished = resume and read_stamp(output.path) == output.stamp
-            if not finished:
-                pending.append(output)
-            elif advance:
+            if finished:
                 advance(output.rows)
-        try:
-            write_all(self.job, pending, self.client, advance)
-        finally:
-            mirror.tidy()
+            else:
+                pending.append(output)
+        with mirror.tidied():
+            self._write_parts(pending, advance)
         mirror.publish(staged)
         files = tuple(output.path for output in mirror.outputs.values())
         return Outcome(files, len(files) - len(pending), len(mirror.stale))
 
+    def _write_parts(self, parts: Sequence[Output], advance: Advance) -> None:
+        """Write outputs of one portion each, small neighbours in one task."""
+        client = self.job.runtime.client
+        # Workers make no folders, so one that outlives Ctrl-C cannot bring a removed one back.
+        is_shared = client is not None and has_other_users(client)
+        for folder in {part.path.parent for part in parts}:
+            make_folder(folder, is_shared)
+        spans = grouped([part.portions[0] for part in parts])
+        tasks = [parts[span.start : span.stop] for span in spans]
+        if client is None:
+            for task in tasks:
+                write_outputs(self.job, task, advance)
+        else:
+            for task, _ in run_each(client, "score", partial(write_outputs, self.job), tasks):
+                advance(sum(part.rows for part in task))
 
-def plan_batch(source: Source, target: PathLike, job: Job, client: "Client | None" = None) -> Batch:
-    """Check all that can be checked before the long work.
+
+@contextmanager
+def planned(source: Source, scans: Scans, target: PathLike, job: Job) -> Iterator[Batch]:
+    """Check all that can be checked before the long work, and keep other runs out of a folder.
 
     A `target` that ends in ``.parquet`` is one file, unless it is a folder already.
     """
-    path = output_path(target)
-    spelled = os.fspath(target)
-    one_file = spelled.lower().endswith(".parquet") and not path.is_dir()
-    _refuse_target(source, path, one_file)
-    pieces = measure(source, job.needs, slots(client))
-    schema = job.transform(joined(pieces[:1]).frame(job.needs)).collect_schema()
+    path, client = output_path(target), job.runtime.client
+    one_file = os.fspath(target).lower().endswith(".parquet") and not path.is_dir()
+    if one_file and is_saved(path):
+        raise WriteError(f"Cannot write {path}: it is a saved model or table. Choose another name.")
+    if not one_file and not path.exists() and named_format(path.name) not in (None, "parquet"):
+        raise WriteError(f"Cannot write {path}: output is Parquet. Name a .parquet file or folder.")
+    with nullcontext() if one_file else claimed(path, bool(client and has_other_users(client))):
+        portions = measure(source, job.needs, slots(client))
+        stamp = _stamp(job, joined(portions[:1]))
+        if one_file:
+            output = Output(path, tuple(portions), stamp | {"state": _state(portions)})
+            refuse_overlap(source, scans, path, [output])
+            yield Batch(job, portions, output)
+        else:
+            named = zip(part_names(portions), portions, strict=True)
+            outputs = {name: _part_output(path, name, portion, stamp) for name, portion in named}
+            refuse_overlap(source, scans, path, list(outputs.values()))
+            yield Batch(job, portions, Mirror.found(path, outputs, source))
+
+
+def _stamp(job: Job, source: Source) -> Stamp:
+    schema = job.transform(source.frame(job.needs)).collect_schema()
     options = {name: value for name, value in source.options.items() if name != "storage_options"}
+    where = [] if source.where is None else [digest(source.where) or os.urandom(16)]
     # Passing through JSON makes the stamp equal to one that is read back.
-    stamp = json.loads(json.dumps(dict(job.stamp)))
-    stamp["settings"] = _digest([sorted(options.items()), schema])
-    if one_file:
-        output = Output(path, tuple(pieces), stamp | {"state": _state(pieces)})
-        return Batch(job, pieces, output, client)
-    outputs = {
-        name: _part_output(path, name, piece, stamp)
-        for name, piece in zip(part_names(pieces), pieces, strict=True)
-    }
-    refuse_inputs((output.path for output in outputs.values()), source.files)
-    with writing(path):
-        return Batch(job, pieces, survey(path, outputs), client)
+    stamp: Stamp = json.loads(json.dumps(dict(job.stamp)))
+    return stamp | {"settings": _digest([sorted(options.items()), schema, *where])}
 
 
-def _part_output(folder: Path, name: str, piece: Piece, stamp: Stamp) -> Output:
-    stamp = stamp | {"part": name, "input": None, "root": None, "state": _state([piece])}
+def _part_output(folder: Path, name: str, portion: Portion, stamp: Stamp) -> Output:
+    stamp = stamp | {"part": name, "input": None, "root": None, "state": _state([portion])}
     omit: list[str] = []
-    for part in piece.source.parts:
-        stamp |= {"input": without_query(part.path), "root": part.root}
+    for part in portion.source.parts:
+        stamp |= {"input": shown(part.path), "root": part.root}
         omit += [key for key in part.partition if key not in part.schema]
-    return Output(folder / name, (piece,), stamp, tuple(omit))
+    return Output(folder / name, (portion,), stamp, tuple(omit))
 
 
-def _state(pieces: Sequence[Piece]) -> str:
+def _state(portions: Sequence[Portion]) -> str:
     """Tells these inputs from any others. What has no state to go by is new in every run."""
     return _digest(
         [
-            (piece.path, [part.rows for part in piece.source.parts], piece.state or os.urandom(16))
-            for piece in pieces
+            (each.path, [part.rows for part in each.source.parts], each.state or os.urandom(16))
+            for each in portions
         ]
     )
 
 
 def _digest(value: object) -> str:
     return hashlib.sha256(repr(value).encode()).hexdigest()[:32]
-
-
-def _may_read(frame: pl.LazyFrame, path: Path) -> bool:
-    """A plan does not list all its files, so only earlier output that it does not name is safe."""
-    stamps = list(map(read_stamp, path.rglob("*.parquet") if path.is_dir() else [path]))
-    mention = path.name + (os.sep if path.is_dir() else "")
-    return {} in stamps or (any(stamps) and mention in frame.explain(optimized=False))
-
-
-def _refuse_target(source: Source, path: Path, one_file: bool) -> None:
-    """Refuse a target that would replace an input, or be read as one by the next run."""
-    refuse_inputs([path], source.files)
-    if one_file and is_saved(path):
-        raise WriteError(f"Cannot write {path}: it is a saved model or table. Choose another name.")
-    if isinstance(source.data, pl.LazyFrame) and _may_read(source.data, path):
-        raise WriteError(
-            f"Cannot write {path}: the LazyFrame may be reading it. Choose another name, or remove "
-            "it if it holds no input."
-        )
-    if not one_file and not path.exists() and named_format(path.name) not in (None, "parquet"):
-        raise WriteError(f"Cannot write {path}: output is Parquet. Name a .parquet file or folder.")
-    for folder in {Path(file).parent for file in source.files if not is_url(file)}:
-        if folder.resolve().is_relative_to(path):
-            raise WriteError(f"Cannot write to {path}: it holds inputs. Choose another folder.")
-    for location in source.locations:
-        folder = Path(location).expanduser().resolve()
-        if path.is_relative_to(folder) and not any(map(is_hidden, path.relative_to(folder).parts)):
-            raise WriteError(
-                f"Cannot write {path}: it is inside the input {location}, whose readers would "
-                "then see each row twice. Choose a place outside it."
-            )

@@ -22,6 +22,8 @@ class Report(Displayed):
     """How many of the files were right already, and left alone by `resume`."""
     removed: int
     """How many stale parts of earlier runs were removed."""
+    empty_rows: int
+    """How many rows of text files held only separators, and have no score."""
     predicted: pl.DataFrame
     """For each `class`, its `rows` and `share` of the predictions, and its `training_share`."""
     columns: pl.DataFrame
@@ -40,9 +42,12 @@ class Report(Displayed):
             lines.append(f"Skipped {counted(self.skipped, 'finished file')}")
         if self.removed:
             lines.append(f"Removed {counted(self.removed, 'stale part')}")
+        if self.empty_rows:
+            lines.append(f"Left out {counted(self.empty_rows, 'row')} of only separators")
         unknown = pl.col("null") + pl.col("unseen")
-        notable = self.columns.filter(unknown + pl.col("training_null") > 0).sort(
-            unknown - pl.col("training_null"), descending=True, maintain_order=True
+        expected = pl.col("training_null").fill_null(0)
+        notable = self.columns.filter(unknown + expected > 0).sort(
+            unknown - expected, descending=True, maintain_order=True
         )
         found = notable if notable.height else "No null or unseen values were found."
         return ["\n".join(lines), self.predicted, found]

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -10,14 +11,15 @@ from pathlib import Path
 import polars as pl
 
 from rsframe.engine.faults import system_cause
+from rsframe.engine.settings import SLICES_APART
 from rsframe.errors import WriteError
+from rsframe.io.locks import locked
+from rsframe.urls import is_url, shown
 
 PathLike = str | os.PathLike[str]
 
 # The leading dot hides a file in progress from rsframe, Spark and shell globs.
-TEMPORARY_NAME = re.compile(r"\.rsframe-[0-9a-f]{16}\.tmp")
-# Left to itself, Polars would serve all the slices of a file from one read of the whole.
-_SLICES_APART = pl.QueryOptFlags(comm_subplan_elim=False)
+_IN_PROGRESS = re.compile(r"(\.rsframe-[0-9a-f]{16})\.(tmp|parts|lock)")
 _ROW_GROUP_CELLS = 5_000_000
 _NARROW_COLUMNS = 40
 
@@ -27,23 +29,42 @@ def replacing(target: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Pat
     """Yield a temporary path beside `target`, and rename it to `target` on success.
 
     After any failure, Ctrl-C included, the temporary file is gone and `target` is as it was.
-    Missing folders are made. A `target` that is one of `inputs`, under any name, is refused.
+    What a killed process leaves is removed by the next write to the same folder. Missing folders
+    are made. A `target` that is one of `inputs`, under any name, is refused.
     """
     path = output_path(target)
     refuse_inputs([path], inputs)
     if path.exists() and not path.is_file():
         raise WriteError(f"Cannot write {target}: it is not a regular file. Give a file's name.")
-    temporary = temporary_path(path.parent)
+    with writing(target):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _remove_abandoned(path.parent)
+        temporary = temporary_path(path.parent, ".tmp")
+        with locked(temporary.with_suffix(".lock")), swapping(temporary, path):
+            yield temporary
+
+
+@contextmanager
+def swapping(temporary: Path, target: Path) -> Iterator[Path]:
+    """The last step of `replacing`, for a job that locks and tidies the folder itself."""
     try:
         with writing(target):
-            path.parent.mkdir(parents=True, exist_ok=True)
             temporary.touch()
             yield temporary
             flush(temporary)
-            rename(temporary, path)
+            rename(temporary, target)
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def _remove_abandoned(folder: Path) -> None:
+    """Remove the work in progress whose lock no living process holds."""
+    for path in folder.glob(".rsframe-*"):
+        if _IN_PROGRESS.fullmatch(path.name):
+            with suppress(OSError), locked(path.with_suffix(".lock")) as is_held:
+                if is_held and path.suffix != ".lock":
+                    shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 @contextmanager
@@ -72,7 +93,8 @@ def sink(frame: pl.LazyFrame, path: Path, footer: dict[str, str]) -> None:
                 compression="snappy",
                 row_group_size=rows,
                 metadata=footer,
-                optimizations=_SLICES_APART,
+                optimizations=SLICES_APART,
+                engine="streaming",
             )
         except KeyboardInterrupt:
             # Polars raises this, and then so does Python at its next call. Take the second one
@@ -83,8 +105,8 @@ def sink(frame: pl.LazyFrame, path: Path, footer: dict[str, str]) -> None:
 
 def output_path(target: PathLike) -> Path:
     """The local file that a target means, with links followed so that they survive a rename."""
-    if "://" in os.fspath(target):
-        raise WriteError(f"Cannot write {target}: output goes to a local or mounted path.")
+    if is_url(spelled := os.fspath(target)):
+        raise WriteError(f"Cannot write {shown(spelled)}: output goes to a local or mounted path.")
     return Path(os.path.realpath(Path(target).expanduser()))
 
 
@@ -98,9 +120,9 @@ def refuse_inputs(targets: Iterable[Path], inputs: Iterable[PathLike]) -> None:
             )
 
 
-def temporary_path(folder: Path) -> Path:
+def temporary_path(folder: Path, suffix: str) -> Path:
     """A fresh hidden name in `folder`."""
-    return folder / f".rsframe-{os.urandom(8).hex()}.tmp"
+    return folder / f".rsframe-{os.urandom(8).hex()}{suffix}"
 
 
 def flush(path: Path) -> None:
@@ -112,13 +134,15 @@ def flush(path: Path) -> None:
 def rename(temporary: Path, target: Path) -> None:
     """Replace `target` in one step, keeping its permissions: a private file stays private."""
     with suppress(FileNotFoundError):
-        temporary.chmod(target.stat().st_mode)
+        # Only its owner may change a file's mode, and a worker of another user may own it.
+        if (mode := target.stat().st_mode) != temporary.stat().st_mode:
+            temporary.chmod(mode)
     temporary.replace(target)
 
 
 def _identity(path: PathLike) -> tuple[int, int] | None:
     try:
         status = Path(path).expanduser().stat()
-    except OSError:
+    except (OSError, ValueError, RuntimeError):
         return None
     return status.st_dev, status.st_ino

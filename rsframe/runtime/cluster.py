@@ -1,28 +1,33 @@
-"""Passes over the pieces of a source on a Dask cluster, and the exchange of granules by key."""
+"""Tasks on a Dask cluster: passes over the pieces of a source, and an exchange by key."""
 
 from __future__ import annotations
 
 import math
+import os
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from operator import getitem
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 from uuid import uuid4
 
 import polars as pl
 
 from rsframe.engine.faults import cause
-from rsframe.errors import LimitError, OptionError, import_extra
+from rsframe.errors import LimitError, OptionError, RsframeError, import_extra
 from rsframe.io.parts import row_groups
 from rsframe.io.source import Needs, Source
 from rsframe.runtime.scratch import to_bytes
+from rsframe.urls import shown
 
 if TYPE_CHECKING:
     from distributed import Client, Future
 
 Finish: TypeAlias = Callable[[pl.LazyFrame], pl.LazyFrame]
+Task = TypeVar("Task")
 
 # These two keep each task to a few hundred megabytes.
 _PIECE_CELLS = 100_000_000
@@ -37,7 +42,43 @@ def slots(client: Client | None) -> int:
         return 1
     if not isinstance(client, import_extra("distributed", "dask").Client):
         raise OptionError(f"client must be a dask.distributed Client, not {client!r}.")
-    return max(1, sum(client.nthreads().values()))
+    with _explained(client):
+        return max(1, sum(client.nthreads().values()))
+
+
+def has_other_users(client: Client) -> bool:
+    """Whether any worker may run as another user than the caller."""
+    if os.name != "posix":
+        return False
+    with _explained(client):
+        return set(client.run(os.geteuid).values()) != {os.geteuid()}
+
+
+def run_each(
+    client: Client, name: str, job: Callable[[Task], Any], tasks: Iterable[Task]
+) -> Iterator[tuple[Task, Any]]:
+    """Run tasks that write files, and yield each with its result as it finishes."""
+    finished = import_extra("distributed", "dask").as_completed(loop=client.loop)
+    waiting, running = iter(tasks), {}
+    try:
+        with _explained(client):
+            start = _starter(client, name, job, retries=2)
+            while True:
+                # Dask cannot stop a running task. With few in flight, a failure can wait for them
+                # all, and nothing is written after the error is raised.
+                for task in islice(waiting, max(0, 2 * slots(client) - len(running))):
+                    running[future := start(task)] = task
+                    finished.add(future)
+                if not running:
+                    return
+                future = next(finished)
+                yield running.pop(future), future.result()
+    except Exception:
+        list(finished if client.status == "running" else ())
+        raise
+    finally:
+        for future in running:
+            future.release()
 
 
 @contextmanager
@@ -51,8 +92,8 @@ def connected(address: str | None) -> Iterator[Client | None]:
         client = distributed.Client(address)
     except (OSError, ValueError) as error:
         raise OptionError(
-            f"Cannot reach a Dask scheduler at {address!r}: {cause(error)}. Give the address that "
-            "`dask scheduler` prints, such as tcp://127.0.0.1:8786."
+            f"Cannot reach a Dask scheduler at {shown(address)!r}: {cause(error)}. Give the "
+            "address that `dask scheduler` prints, such as tcp://127.0.0.1:8786."
         ) from error
     with client:
         yield client
@@ -70,9 +111,9 @@ class Cluster:
 
     @classmethod
     def over(cls, client: Client, source: Source, needs: Needs) -> Cluster | None:
-        """Cut files into pieces. Rows that are in this process already need no cluster."""
+        """Cut files into pieces. Frames and Delta tables are read by the caller."""
         workers = slots(client)
-        if isinstance(source.data, pl.LazyFrame):
+        if isinstance(source.data, pl.LazyFrame) and not source.locations:
             raise OptionError(
                 "A cluster shares out files, and cannot split a LazyFrame. Give the path, glob or "
                 "folder, or sink the query to Parquet first."
@@ -89,26 +130,19 @@ class Cluster:
         self, name: str, job: Callable[..., Any], *arguments: Iterable[Any]
     ) -> list[Future[Any]]:
         """Call a job with the first item of each iterable, with the second of each, and so on."""
-        # The job goes out once, as a task: unlike scattered data, that survives a worker's death.
-        shared = self._task(pickle.loads, pickle.dumps(job))
-        calls = zip(*arguments, strict=True)
-        return [self._task(_call, shared, pickle.dumps(call), name=name) for call in calls]
+        start = _starter(self.client, name, job)
+        return [start(*call) for call in zip(*arguments, strict=True)]
 
     def item(self, futures: Sequence[Future[Any]], at: int) -> list[Future[Any]]:
         """One item of each result, left where it lies."""
-        return [self._task(getitem, future, at) for future in futures]
+        return [_submit(self.client, getitem, future, at) for future in futures]
 
     def results(self, futures: list[Future[Any]]) -> Iterator[Any]:
         """Fetch results in order, one at a time. The list is emptied, which frees the workers."""
-        distributed = import_extra("distributed", "dask")
         try:
-            while futures:
-                yield futures.pop(0).result()
-        except distributed.KilledWorker as error:
-            raise LimitError(
-                "Each worker that tried one part of the job died, perhaps for lack of memory. Give "
-                "the workers more memory or fewer threads, or write smaller files."
-            ) from error
+            with _explained(self.client):
+                while futures:
+                    yield futures.pop(0).result()
         finally:
             futures.clear()
 
@@ -117,19 +151,19 @@ class Cluster:
     ) -> Iterator[pl.DataFrame]:
         """Deal the frames' rows into parts, equal keys together, and fetch `finish` of each."""
         parts = self._exchange(frames, keys)
-        finished = [self._task(_finish, finish, part) for part in parts]
+        finished = [_submit(self.client, _finish, finish, part) for part in parts]
         del frames[:], parts[:]
         return map(pl.read_ipc, self.results(finished))
 
     def _exchange(self, frames: list[Future[bytes]], keys: Sequence[str]) -> list[list[Any]]:
-        size = sum(self.results([self._task(len, frame) for frame in frames]))
+        size = sum(self.results([_submit(self.client, len, frame) for frame in frames]))
         wanted = max(math.ceil(size / _PART_BYTES), slots(self.client))
         rounds = max(math.ceil(math.log(wanted, _FAN)), 1)
         fan = math.ceil(wanted ** (1 / rounds))
         parts = [frames[at :: fan**rounds] for at in range(fan**rounds)]
         # Each round settles one digit of a row's part number, which is the hash of its key.
         for step in (fan**digit for digit in range(rounds)):
-            dealt = [self._task(_deal, part, list(keys), step, fan) for part in parts]
+            dealt = [_submit(self.client, _deal, part, list(keys), step, fan) for part in parts]
             parts = []
             for at in range(len(dealt)):
                 digit = at // step % fan
@@ -137,9 +171,46 @@ class Cluster:
                 parts.append(self.item(senders, digit))
         return parts
 
-    def _task(self, function: Callable[..., Any], *arguments: Any, name: str = "") -> Future[Any]:
-        key = f"{name or function.__name__}-{uuid4().hex}"
-        return self.client.submit(function, *arguments, key=key)
+
+def _starter(
+    client: Client, name: str, job: Callable[..., Any], retries: int = 0
+) -> Callable[..., Future[Any]]:
+    """Send a job out once, and return the function that starts it on some arguments."""
+    # It goes as a task: unlike scattered data, that survives a worker's death.
+    shared = _submit(client, pickle.loads, pickle.dumps(job))
+    return lambda *call: _submit(
+        client, _call, shared, pickle.dumps(call), name=name, retries=retries
+    )
+
+
+def _submit(
+    client: Client, function: Callable[..., Any], *arguments: Any, name: str = "", retries: int = 0
+) -> Future[Any]:
+    key = f"{name or function.__name__}-{uuid4().hex}"
+    with _explained(client):
+        return client.submit(function, *arguments, key=key, retries=retries)
+
+
+@contextmanager
+def _explained(client: Client) -> Iterator[None]:
+    """Turn the failures of the cluster itself into our own errors."""
+    distributed = import_extra("distributed", "dask")
+    try:
+        yield
+    except RsframeError:
+        raise
+    except distributed.KilledWorker as error:
+        raise LimitError(
+            "Each worker that tried one part of the job died, perhaps for lack of memory. Give "
+            "the workers more memory or fewer threads, or write smaller files."
+        ) from error
+    except Exception as error:
+        if client.status == "running" and not isinstance(error, CancelledError | OSError):
+            raise
+        raise RsframeError(
+            f"The Dask scheduler restarted, closed or cancelled the job: {cause(error)}. Run the "
+            "job again when the cluster is back."
+        ) from error
 
 
 def _call(job: Callable[..., Any], arguments: bytes) -> Any:

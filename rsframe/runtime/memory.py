@@ -1,16 +1,12 @@
 """The `memory_limit` argument, and how a limit is shared out."""
 
-import os
 import re
-import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from numbers import Real
 from pathlib import Path
 from typing import TypeAlias
 
-import polars as pl
-
+from rsframe.engine import settings
 from rsframe.errors import OptionError
 
 MemoryLimit: TypeAlias = str | float | None
@@ -25,11 +21,6 @@ _ENGINE_SHARE = 0.4
 # A rule table or a sort takes about ten times the space of its counts.
 _COUNTS_SHARE = 0.05
 _COUNTS_WITHOUT_LIMIT = 2**29
-
-# Polars' settings hold for the whole process, so the limits in force are tracked for it too.
-_limits: list[int] = []
-_users_settings: dict[str, str | None] = {}
-_lock = threading.Lock()
 
 
 def limit_in_bytes(limit: MemoryLimit) -> int | None:
@@ -73,50 +64,16 @@ def spelled_room(limit: int | None) -> str:
     return f"{bound} leaves {spelled_size(room_for_arrays(limit))}"
 
 
-@contextmanager
-def bounded(limit: int | None) -> Iterator[None]:
+def bounded(limit: int | None) -> AbstractContextManager[None]:
     """Make the queries that run inside spill to disk in time to keep the process within a limit.
 
     With no limit, Polars spills when the machine's memory runs short. Where jobs overlap, the
     lowest limit holds for them all.
     """
     if limit is None:
-        yield
-        return
-    with _lock:
-        if not _limits:
-            _users_settings.update({name: os.environ.get(name) for name in _settings(limit)})
-        _limits.append(limit)
-        _apply(_settings(min(_limits)))
-    try:
-        yield
-    finally:
-        with _lock:
-            _limits.remove(limit)
-            _apply(_settings(min(_limits)) if _limits else _users_settings)
-
-
-def _settings(limit: int) -> dict[str, int]:
-    """Polars has no stable way to bound memory, and documents none of these."""
+        return nullcontext()
     budget = max(int((limit - _OVERHEAD) * _ENGINE_SHARE), 2**24)
-    return {
-        "POLARS_OOC_MEMORY_BUDGET_MB": budget // 2**20,
-        # Row groups being read and buckets being sorted cannot spill, so they are kept small.
-        "POLARS_ROW_GROUP_PREFETCH_SIZE": min(max(budget // 2**26, 2), 128),
-        # Each thread queues several batches, so more threads get shorter ones.
-        "POLARS_IDEAL_MORSEL_SIZE": max(200_000 // max(pl.thread_pool_size(), 2), 4_096),
-        "POLARS_SORT_PARTITION_THRESHOLD_BYTES": min(budget // 2, 2**28),
-        "POLARS_SORT_TARGET_BUCKET_BYTES": min(budget // 5, 2**26),
-    }
-
-
-def _apply(settings: Mapping[str, object]) -> None:
-    for name, value in settings.items():
-        if value is None:
-            os.environ.pop(name, None)
-        else:
-            os.environ[name] = str(value)
-    pl.Config.reload_env_vars()
+    return settings.applied(settings.spilling_at(budget))
 
 
 def _machine_memory() -> int:

@@ -10,25 +10,30 @@ import pyarrow.parquet as pq
 import pytest
 from polars.testing import assert_frame_equal
 
-from rsframe.batch import pieces as bundles
+from rsframe.batch import portions as bundles
 from rsframe.batch.outputs import Job, read_stamp
-from rsframe.batch.plan import plan_batch
+from rsframe.batch.plan import planned
+from rsframe.engine.plans import Scans
 from rsframe.errors import ColumnError, ReadError, WriteError
 from rsframe.io.saved import write_saved
 from rsframe.io.source import open_source, scan
+from rsframe.runtime.runtime import Runtime
 
 
 def multiply(factor, frame):
     return frame.with_columns(product=pl.col("a") * factor)
 
 
-def plan(source, target, factor=2):
-    job = Job(partial(multiply, factor), {"a": None}, {"factor": factor})
-    return plan_batch(open_source(source), target, job)
+def plan(source, target, factor=2, progress=None):
+    job = Job(
+        partial(multiply, factor), {"a": None}, {"factor": factor}, Runtime(progress=progress)
+    )
+    return planned(open_source(source), Scans(), target, job)
 
 
-def run(source, target, factor=2, **options):
-    return plan(source, target, factor).run(**options)
+def run(source, target, factor=2, progress=None, **options):
+    with plan(source, target, factor, progress) as batch:
+        return batch.run(**options)
 
 
 def put(path, values):
@@ -155,10 +160,10 @@ def test_bad_input_is_named_and_changes_nothing(tmp_path, events, name):
 
 
 def test_an_input_that_changes_during_the_run_is_refused(events, out):
-    batch = plan(events, out)
-    put(events / "day=1" / "p.parquet", [7, 800_000_000])
-    with pytest.raises(ReadError, match="changed"):
-        batch.run()
+    with plan(events, out) as batch:
+        put(events / "day=1" / "p.parquet", [7, 800_000_000])
+        with pytest.raises(ReadError, match="changed"):
+            batch.run()
     assert contents(out) == {}
 
 
@@ -195,7 +200,8 @@ def test_targets_that_would_lose_or_double_data(tmp_path, events, out):
     before = contents(tmp_path)
     for target, words in [
         (events / "day=1" / "p.parquet", "is an input"),
-        (events, "holds inputs"),
+        (events, "is an input"),
+        (tmp_path, "holds inputs"),
         (events / "scored", "inside the input"),
         (events / "scored.parquet", "inside the input"),
         (out, "did not write it"),
@@ -212,12 +218,14 @@ def test_targets_that_would_lose_or_double_data(tmp_path, events, out):
 FAULTS = """
 import os, resource, signal, sys, time
 import polars as pl
-from rsframe.batch.plan import plan_batch
+from rsframe.batch.plan import planned
+from rsframe.engine.plans import Scans
+from rsframe.runtime.runtime import Runtime
 from rsframe.batch.outputs import Job
 from rsframe.io.source import open_source
 
 def interrupt(batch):
-    os.kill(os.getpid(), signal.SIGINT)
+    os.kill(os.getpid(), signal.SIGKILL if fault == "kill" else signal.SIGINT)
     time.sleep(0.2)
     return batch
 
@@ -225,9 +233,10 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 fault, source, target = sys.argv[1:]
 if fault == "full":
     resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
-job = Job(lambda rows: rows if fault == "full" else rows.map_batches(interrupt), {}, {})
+job = Job(lambda rows: rows if fault == "full" else rows.map_batches(interrupt), {}, {}, Runtime())
 try:
-    plan_batch(open_source(source), target, job).run()
+    with planned(open_source(source), Scans(), target, job) as batch:
+        batch.run()
 except BaseException as error:
     print(type(error).__name__, error, flush=True)
     os._exit(0)
@@ -248,10 +257,35 @@ def test_a_full_disk_or_ctrl_c_leaves_earlier_output_whole(tmp_path, events, nam
     assert contents(tmp_path) == before
 
 
+@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs POSIX signals")
+@pytest.mark.parametrize("name", ["out", "out.parquet"])
+def test_the_next_run_removes_what_a_killed_one_left(tmp_path, events, name):
+    source = events / "day=1"
+    subprocess.run([sys.executable, "-B", "-c", FAULTS, "kill", source, tmp_path / name])
+    assert len(list(tmp_path.rglob(".rsframe*"))) == 2
+    run(source, tmp_path / name)
+    assert list(tmp_path.rglob(".*")) == []
+
+
+def test_a_second_run_to_a_folder_is_refused_at_once(events, out):
+    with plan(events, out) as first:
+        with pytest.raises(WriteError, match="another run"):
+            run(events, out, factor=3)
+        first.run()
+    assert products(out) == [2, 20, 4, 40, 6, 60]
+
+
+def test_a_folder_needs_no_is_mount(events, out, monkeypatch):
+    monkeypatch.delattr("pathlib.Path.is_mount")  # It raises on Windows before Python 3.12.
+    for factor in (2, 1):
+        run(events, out, factor)
+    assert products(out) == [1, 10, 2, 20, 3, 30]
+
+
 def test_a_huge_row_group_is_read_in_slices(tmp_path, monkeypatch):
     monkeypatch.setattr(bundles, "_DECODED_CELLS", 30)
     put(tmp_path / "in.parquet", range(100))
-    batch = plan(tmp_path / "in.parquet", tmp_path / "out.parquet")
-    assert [len(part.rows) for part in bundles.joined(batch.pieces).parts] == [30, 30, 30, 10]
-    batch.run()
+    with plan(tmp_path / "in.parquet", tmp_path / "out.parquet") as batch:
+        assert [len(part.rows) for part in bundles.joined(batch.portions).parts] == [30, 30, 30, 10]
+        batch.run()
     assert products(tmp_path / "out.parquet") == list(range(0, 200, 2))

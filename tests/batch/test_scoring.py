@@ -102,6 +102,7 @@ def test_the_report(out):
         "files": 1,
         "skipped": 0,
         "removed": 0,
+        "empty_rows": 0,
         "predicted": [
             {"class": "p", "rows": 4, "share": 1.0, "training_share": 0.75},
             {"class": "q", "rows": 0, "share": 0.0, "training_share": 0.25},
@@ -223,9 +224,9 @@ def test_several_decisions(out):
 
 
 def test_the_job_can_travel_to_a_worker(tmp_path, model, out, monkeypatch):
-    plan_batch = batch.plan_batch
+    planned = batch.planned
     monkeypatch.setattr(
-        batch, "plan_batch", lambda *given: plan_batch(*pickle.loads(pickle.dumps(given)))
+        batch, "planned", lambda *given: planned(*pickle.loads(pickle.dumps(given)))
     )
     model.score_parquet(put(tmp_path / "in", table(10)), out, thresholds=(0.9, 0.1))
     assert_frame_equal(pl.read_parquet(out), model.score(table(10), thresholds=(0.9, 0.1)))

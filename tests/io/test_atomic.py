@@ -54,3 +54,15 @@ def test_refusals(tmp_path):
         with pytest.raises(WriteError, match="Cannot write"):
             write(target, "")
     assert data.read_text() == "rows"
+
+
+def test_a_write_removes_abandoned_files_and_leaves_living_ones(tmp_path):
+    (tmp_path / f".rsframe-{'a' * 16}.tmp").write_text("half")
+    (tmp_path / f".rsframe-{'a' * 16}.lock").touch()
+    (tmp_path / f".rsframe-{'b' * 16}.parts" / "0").mkdir(parents=True)
+    (tmp_path / ".rsframe-mine.tmp").touch()
+    with replacing(tmp_path / "slow") as temporary:
+        temporary.write_text("slow")
+        write(tmp_path / "quick", "quick")
+    found = {path.name: path.read_text() for path in tmp_path.iterdir()}
+    assert found == {"slow": "slow", "quick": "quick", ".rsframe-mine.tmp": ""}

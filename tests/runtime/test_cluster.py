@@ -2,7 +2,9 @@
 
 import math
 import os
+import signal
 import socket
+import time
 from pathlib import Path
 
 import dask
@@ -13,9 +15,10 @@ from distributed import Client, LocalCluster, WorkerPlugin
 from polars.testing import assert_frame_equal
 
 import rsframe as rs
+from rsframe.batch import plan
 from rsframe.cli import main
 from rsframe.runtime import cluster as clusters
-from rsframe.runtime.cluster import Cluster, connected
+from rsframe.runtime.cluster import Cluster, connected, run_each
 
 ROWS = 36_000
 BY = ["a", "b", "colour", "x"]
@@ -182,7 +185,7 @@ def test_a_worker_that_dies_while_fitting_loses_no_row(client, frame, files, kil
 
 def test_a_worker_that_dies_while_scoring_doubles_no_row(client, frame, files, tmp_path, kill_once):
     model = rs.fit(frame, "y", BY)
-    kill_once("_run")
+    kill_once("score")
     model.score_parquet(files, tmp_path / "scored", client=client)
     assert_frame_equal(rs.scan(tmp_path / "scored").collect(), model.score(frame), abs_tol=1e-12)
 
@@ -235,3 +238,56 @@ def test_the_commands_take_a_scheduler(client, frame, files, tmp_path):
     assert main(["score", str(saved), str(files), "-o", str(scored), *cluster]) == 0
     expected = rs.fit(frame, "y", BY).score(frame)
     assert_frame_equal(rs.scan(scored).collect(), expected, abs_tol=1e-12)
+
+
+@pytest.mark.parametrize("target", ["scored", "scored.parquet"])
+def test_workers_of_another_user_can_write_where_the_targets_folder_lets_them(
+    client, frame, files, tmp_path, monkeypatch, target
+):
+    modes = set()
+
+    def watched(client, name, job, tasks):
+        modes.update(part.path.parent.stat().st_mode & 0o777 for task in tasks for part in task)
+        return run_each(client, name, job, tasks)
+
+    assert not clusters.has_other_users(client)
+    tmp_path.chmod(0o770)
+    monkeypatch.setattr(plan, "has_other_users", lambda _: True)
+    monkeypatch.setattr(plan, "run_each", watched)
+    for smoothing in (1, 2):
+        model = rs.fit(frame, "y", BY, method="naive", smoothing=smoothing)
+        model.score_parquet(files, tmp_path / target, client=client)
+    assert modes == {0o770}
+
+
+@pytest.mark.parametrize("target", ["scored", "scored.parquet"])
+def test_ctrl_c_leaves_no_partial_file(client, frame, files, tmp_path, monkeypatch, target):
+    def interrupted(client, name, job, tasks):
+        def after_the_first():
+            yield tasks[-1]
+            while not any(tmp_path.rglob("*.part")) and not tasks[-1][0].path.exists():
+                time.sleep(0.001)
+            signal.default_int_handler(signal.SIGINT, None)
+
+        return run_each(client, name, job, after_the_first())
+
+    monkeypatch.setattr(plan, "run_each", interrupted)
+    model = rs.fit(frame, "y", BY, method="naive")
+    with pytest.raises(KeyboardInterrupt):
+        model.score_parquet(files, tmp_path / target, client=client)
+    client.gather([client.submit(abs, 1, workers=[one], pure=False) for one in client.nthreads()])
+    assert list(tmp_path.rglob(".*")) == []
+
+
+@pytest.mark.parametrize("fault", ["restart", "close"])
+def test_a_scheduler_that_drops_the_job_is_a_clear_error(client, fault):
+    def tasks(own):
+        yield 0.5
+        getattr(own, fault)()
+        yield 0
+
+    with (
+        Client(client.scheduler.address, set_as_default=False) as own,
+        pytest.raises(rs.RsframeError, match="scheduler restarted"),
+    ):
+        list(run_each(own, "wait", time.sleep, tasks(own)))
