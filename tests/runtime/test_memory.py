@@ -210,7 +210,7 @@ def test_the_lowest_limit_holds_and_the_users_setting_comes_back(monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
-def test_the_process_stays_within_the_limit(tmp_path):
+def test_the_process_stays_within_the_limit_whatever_the_users_engine(tmp_path):
     # Without a limit, counting these rows takes well over 500MB.
     code = """if True:
         import polars as pl, rsframe as rs
@@ -218,6 +218,7 @@ def test_the_process_stays_within_the_limit(tmp_path):
         for at in range(3):
             values = {f"x{j}": (row * 3 + at + j).cast(pl.Float64) for j in range(4)}
             pl.LazyFrame().select(**values, y=row % 2).sink_parquet(f"{at}.parquet")
+        pl.Config.set_engine_affinity("in-memory")
         table = rs.granulate("*.parquet", "y", memory_limit="500MB")
         assert table._counts.kept.height == 4_500_000
         print(open("/proc/self/status").read())
