@@ -87,7 +87,8 @@ def _with_columns(part: Part, text: TextOptions, storage: Storage) -> Part:
     if part.format == "text":
         return replace(part, schema=dict.fromkeys(column_names(path, text), pl.Null()))
     if part.format == "json" and is_local and _is_json_array(path):
-        part = replace(part, text=pl.read_json(path, infer_schema_length=None).lazy())
+        with reading_file(f"{path} as a JSON array of records"):
+            part = replace(part, text=pl.read_json(path, infer_schema_length=None).lazy())
     arrow = ipc_schema(path) if part.format == "ipc" and is_local else None
     frame = scan_parts([part], storage)
     stored, notes = dict(frame.collect_schema()), {}

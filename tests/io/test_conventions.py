@@ -1,4 +1,4 @@
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,7 @@ import pyarrow.dataset
 import pytest
 
 import rsframe as rs
+from rsframe.errors import RsframeWarning
 from rsframe.io.source import from_memory, open_source, scan
 
 
@@ -121,6 +122,29 @@ def test_pandas_missing_values_are_null():
         "cut": [None, "(0, 2]"],
         "0": [None, 1.5],
     }
+
+
+def test_a_categorical_of_integers_is_nominal_and_matches_plain_integers(passed):
+    codes = np.tile(np.arange(50), 20)
+    plain = pd.DataFrame({"code": codes, "y": codes % 2})
+    assert "code" in rs.discretize(plain, "y").cuts
+    assert rs.discretize(passed(plain.astype("category")), "y").cuts == {}
+    model = rs.fit(passed(plain.astype("category")), "y")
+    for rows in (plain, passed(plain.astype("category"))):
+        predicted = model.score(rows).lazy().collect()["prediction"]
+        assert predicted.to_list() == plain["y"].to_list()
+
+
+def test_mixed_objects_are_carried_as_text_and_not_learned():
+    odd = [1, "x", None, np.nan, 2**70, 2.5] * 4
+    times = [date(2020, 1, 1), datetime(2020, 1, 1, 5)] * 12
+    frame = pd.DataFrame({"x": ["a", "b"] * 12, "odd": odd, "times": times, "y": [0, 1] * 12})
+    with pytest.warns(RsframeWarning, match="'odd' is a column of mixed"):
+        model = rs.fit(frame, "y")
+    scored = model.score(frame)
+    assert scored["odd"].head(6).to_list() == ["1", "x", None, None, str(2**70), "2.5"]
+    assert scored["times"].head(2).to_list() == ["2020-01-01", "2020-01-01 05:00:00"]
+    assert rs.fit(frame, "y", by="x").score(frame).equals(scored)
 
 
 def test_metadata_that_pandas_did_not_write_is_passed_over():
