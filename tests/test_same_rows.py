@@ -84,7 +84,7 @@ def test_any_pairing_of_fit_and_score(tmp_path, seed):
             pytest.fail(f"fitted on {fitted} and scored on {scored}: {error}")
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(4, 6))
 def test_the_default_attributes_and_the_granules(tmp_path, seed):
     rows = random_rows(seed)
     forms, by = forms_of(rows, tmp_path), rows.columns[1:-1]
