@@ -39,8 +39,6 @@ _DATA_OR_NOTES = (".txt", ".json")
 _WILDCARD = re.compile(r"[*?\[]")
 _FILE_URL = re.compile(r"file:(//localhost(?=/)|//|(?=/))", re.IGNORECASE)
 
-without_query = shown
-
 
 @dataclass(frozen=True)
 class Listed:
