@@ -11,7 +11,7 @@ import polars as pl
 from rsframe.columns import Typed, column
 from rsframe.dtypes import is_printable, is_text
 from rsframe.encoding.attribute import Attribute
-from rsframe.io.text import read_as, tidy, tidy_cells
+from rsframe.io.text import as_cells, read_as, tidy
 
 
 def matched_name(name: str, names: Collection[str], from_text: bool) -> str:
@@ -60,7 +60,7 @@ def matched(
             # Values that are known as they stand, which is the usual case, skip the tidying.
             known = values.cast(pl.Enum(attribute.listing.cast(pl.String)), strict=False)
             text = values.cast(pl.String)
-            return pl.when(known.is_not_null()).then(text).otherwise(_as_cells(text)), wanted
+            return pl.when(known.is_not_null()).then(text).otherwise(as_cells(text)), wanted
     elif attribute.from_text and is_text(found) and is_printable(wanted):
         typed = read_as(values.cast(pl.String), wanted, attribute.name, rows)
         return typed, wanted if rows is None else rows.select(typed).collect_schema().dtypes()[0]
@@ -83,23 +83,18 @@ def as_if_from_text(rows: pl.LazyFrame, read: Mapping[str, pl.DataType]) -> pl.L
         if holds_text and is_printable(wanted):
             columns.append(read_as(text, wanted, name, rows).alias(name))
         elif holds_text and not _lists_tidy_text(found):
-            columns.append(_as_cells(text))
+            columns.append(as_cells(text))
     return rows.with_columns(columns)
-
-
-def _as_cells(text: pl.Expr) -> pl.Expr:
-    """Text as it would come back from a text file, where an empty cell is null."""
-    return tidy_cells(text).replace("", None)
 
 
 def _lists_tidy_text(dtype: pl.DataType) -> bool:
     if not isinstance(dtype, pl.Enum):
         return False
-    return dtype.categories.equals(pl.select(_as_cells(pl.lit(dtype.categories))).to_series())
+    return dtype.categories.equals(pl.select(as_cells(pl.lit(dtype.categories))).to_series())
 
 
 def _respelled(cells: pl.Expr, known: pl.Series) -> pl.Expr:
     """Tidy cells in the spelling of the known values. Of several spellings, a tidy one wins."""
-    tidied = pl.select(_as_cells(pl.lit(known))).to_series()
+    tidied = pl.select(as_cells(pl.lit(known))).to_series()
     differs = tidied.is_first_distinct() & ~tidied.is_in(known.implode()).fill_null(False)
     return cells.replace(tidied.filter(differs), known.filter(differs)) if differs.any() else cells

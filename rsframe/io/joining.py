@@ -1,6 +1,5 @@
 """Several files as one table, though their columns and dtypes may differ."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -22,41 +21,24 @@ Needs = Mapping[str, pl.DataType | None]
 """The columns that a job uses, each with the dtype that a model knows it by, or None."""
 
 
-def respelled(parts: Sequence[Part]) -> tuple[Part, ...]:
-    """Give headers that differ only in letter case one spelling, unless one file has both."""
-    spellings: dict[str, str] = {}
-    twins = set()
-    for part in parts:
-        if part.format == "text":
-            folded = Counter(name.casefold() for name in part.schema)
-            twins |= {name for name, count in folded.items() if count > 1}
-            spellings = {name.casefold(): name for name in part.schema} | spellings
-
-    def spelled(name: str) -> str:
-        return name if name.casefold() in twins else spellings[name.casefold()]
-
-    return tuple(
-        replace(part, schema={spelled(name): dtype for name, dtype in part.schema.items()})
-        if part.format == "text"
-        else part
-        for part in parts
-    )
-
-
-def with_text_scans(
+def with_text_typed(
     parts: Sequence[Part], options: TextOptions, expect: Needs | None
 ) -> tuple[Part, ...]:
     """The parts, with dtypes for the text files among them that are chosen over all of those."""
-    paths = [part.path for part in parts if part.format == "text"]
-    scans = iter(scan_files(paths, options, expect) if paths else ())
+    files = [part.text for part in parts if part.text]
+    if not files:
+        return tuple(parts)
+    scans = iter(scan_files(files, options, expect))
 
-    def scanned(part: Part) -> Part:
-        scan = next(scans)
-        names = zip(scan.frame.collect_schema(), part.schema, strict=True)
-        frame = scan.frame.rename({old: new for old, new in names if old != new})
-        return replace(part, text=frame, empty_rows=scan.empty_rows)
+    def typed(part: Part) -> Part:
+        if part.text:
+            file, typing, empty_rows = next(scans)
+            return replace(part, text=file, typing=typing, empty_rows=empty_rows)
+        texts = [name for name in expect or () if is_text(part.schema.get(name, pl.Null()))]
+        schema = part.schema | dict.fromkeys(texts, pl.String())
+        return replace(part, schema=schema, tidied=tuple(texts))
 
-    return tuple(scanned(part) if part.format == "text" else part for part in parts)
+    return tuple(map(typed, parts))
 
 
 @dataclass(frozen=True)
@@ -100,7 +82,9 @@ def plan_runs(parts: Sequence[Part], keys: Schema, storage: Storage) -> list[Run
         )
 
     def likeness(part: Part) -> object:
-        if part.text is not None or part.rows is not None or part.conventions.counter is not None:
+        if part.text:
+            return part.typing, part.text.layout, part.partition, part.rows and object()
+        if part.held is not None or part.rows is not None or part.conventions.counter is not None:
             return object()
         folders = list(part.partition) if is_hive(part) else part.partition
         return part.format, list(part.stored.items()), part.conventions, folders
@@ -119,8 +103,8 @@ def plan_runs(parts: Sequence[Part], keys: Schema, storage: Storage) -> list[Run
                 for key, dtype in added.items():
                     value = parsed(pl.lit(first.partition[key], pl.String), dtype)
                     frame = frame.with_columns(value.alias(key))
-            own = first.schema if first.text is None else dict(first.text.collect_schema())
-            runs.append(Run(alike, frame, own | added))
+            schema = dict(frame.collect_schema()) if first.text else first.schema | added
+            runs.append(Run(alike, frame, schema))
     return runs
 
 

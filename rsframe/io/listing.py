@@ -94,7 +94,7 @@ def list_files(locations: Sequence[str], storage: Storage) -> list[Listed]:
         if not paths:
             raise ReadError(
                 f"No data files found at {shown(location)}. rsframe reads Parquet, Arrow IPC, "
-                "JSON, CSV and Excel files, and skips names that start with '_' or '.'."
+                "JSON, CSV, ARFF and Excel files, and skips names that start with '_' or '.'."
             )
         here = [Listed(path, root, _format(path)) for path in paths]
         examples = {file.format: file.path for file in here}
@@ -195,7 +195,7 @@ def _remote(url: str, storage: Storage) -> tuple[str, list[str]]:
     address = shown(url)
     named = named_format(address)
     if named == "text":
-        raise ReadError(f"Cannot read {address}: CSV and Excel files must be local. Download it.")
+        raise ReadError(f"Cannot read {address}: text and Excel files must be local. Download it.")
     if _is_object(url):
         return address.rpartition("/")[0], [url]
     if named not in (None, "parquet"):

@@ -1,21 +1,21 @@
 """One data file: its columns, its scan, and its ranges of rows."""
 
 import glob
-import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from rsframe.columns import column
 from rsframe.engine.faults import reading_file
 from rsframe.engine.scans import Storage, parquet_notes, unclamped_schema
 from rsframe.io.conventions import Conventions, arrow_conventions, conventions_of
 from rsframe.io.footers import are_alike, check_parquet, group_sizes, ipc_schema, parquet_footer
 from rsframe.io.listing import Format, Listed
 from rsframe.io.partitions import Partition, partition_of, table_root
-from rsframe.io.text import TextOptions, column_names
+from rsframe.io.text import TextFile, TextOptions, Typing, as_cells, open_files
 from rsframe.urls import is_url, shown
 
 if TYPE_CHECKING:
@@ -41,8 +41,13 @@ class Part:
     """The columns as they are stored, before `conventions` apply."""
     conventions: Conventions = field(default_factory=Conventions)
     rows: range | None = None
-    text: pl.LazyFrame | None = field(default=None, compare=False)
-    """The rows of a text file or a JSON array, kept because planning them takes a pass."""
+    held: pl.LazyFrame | None = field(default=None, compare=False)
+    """The rows of a JSON array, which Polars cannot scan."""
+    text: TextFile | None = field(default=None, compare=False)
+    typing: Typing | None = field(default=None, compare=False)
+    """How `text` is read, kept because finding that out takes a pass."""
+    tidied: tuple[str, ...] = ()
+    """The columns whose text is tidied, because it must match that of text files beside it."""
     empty_rows: int = 0
     """The rows of a text file that hold only separators, which are left out."""
 
@@ -50,24 +55,21 @@ class Part:
     def columns(self) -> list[str]:
         return list({**self.schema, **self.partition})
 
-    def __getstate__(self) -> dict[str, Any]:
-        try:
-            pickle.dumps(self.text)
-        except pl.exceptions.ComputeError:
-            # The scan reads a scratch copy that only this process has open, so its rows travel.
-            return vars(self) | {"text": cast(pl.LazyFrame, self.text).collect().lazy()}
-        return vars(self)
-
 
 def open_parts(files: Sequence[Listed], text: TextOptions, storage: Storage) -> list[Part]:
     """Read the columns of each file. A Parquet file like the one before it needs only a glance."""
     parts: list[Part] = []
     previous = None
+    texts = iter(open_files([file.path for file in files if file.format == "text"], text))
     for file in files:
         path, root = file.path, table_root(file.root)
         part = Part(path, file.format, root, file.root, partition_of(shown(path)[len(root) :]))
         footer = _footer(part)
-        if footer and previous and are_alike(footer, previous):
+        if file.format == "text":
+            opened = next(texts)
+            schema: Schema = dict.fromkeys(opened.header.names.values(), pl.Null())
+            part = replace(part, schema=schema, text=opened)
+        elif footer and previous and are_alike(footer, previous):
             last = parts[-1]
             part = replace(
                 part, schema=last.schema, stored=last.stored, conventions=last.conventions
@@ -76,19 +78,17 @@ def open_parts(files: Sequence[Listed], text: TextOptions, storage: Storage) -> 
             with reading_file(path):
                 if footer:
                     check_parquet(path, footer)
-                part = _with_columns(part, text, storage)
+                part = _with_columns(part, storage)
         parts.append(part)
         previous = footer
     return parts
 
 
-def _with_columns(part: Part, text: TextOptions, storage: Storage) -> Part:
+def _with_columns(part: Part, storage: Storage) -> Part:
     path, is_local = part.path, not is_url(part.path)
-    if part.format == "text":
-        return replace(part, schema=dict.fromkeys(column_names(path, text), pl.Null()))
     if part.format == "json" and is_local and _is_json_array(path):
         with reading_file(f"{path} as a JSON array of records"):
-            part = replace(part, text=pl.read_json(path, infer_schema_length=None).lazy())
+            part = replace(part, held=pl.read_json(path, infer_schema_length=None).lazy())
     arrow = ipc_schema(path) if part.format == "ipc" and is_local else None
     frame = scan_parts([part], storage)
     stored, notes = dict(frame.collect_schema()), {}
@@ -105,8 +105,10 @@ def scan_parts(parts: Sequence[Part], storage: Storage, hive: Schema | None = No
     """One scan of files that are stored alike. `hive` has the keys to read from their folders."""
     first, paths = parts[0], [part.path for part in parts]
     options: dict[str, Any] = {"storage_options": storage}
-    if first.text is not None:
-        frame = first.text
+    if first.typing is not None:
+        frame = first.typing.scan([part.text for part in parts if part.text])
+    elif first.held is not None:
+        frame = first.held
     elif first.format == "json":
         # This scan always reads its paths as patterns. Every line has a say in the schema, because
         # a key that first appears late would otherwise be dropped.
@@ -121,6 +123,8 @@ def scan_parts(parts: Sequence[Part], storage: Storage, hive: Schema | None = No
         else:
             frame = pl.scan_parquet(paths, schema=first.stored or None, **options)
     frame = first.conventions.applied(frame)
+    if first.tidied:
+        frame = frame.with_columns(as_cells(column(name).cast(pl.String)) for name in first.tidied)
     return frame if first.rows is None else frame.slice(first.rows.start, len(first.rows))
 
 

@@ -20,7 +20,7 @@ from rsframe.errors import ColumnError, ReadError, listing
 from rsframe.io.atomic import PathLike
 from rsframe.io.frames import convert
 from rsframe.io.joining import Needs as Needs
-from rsframe.io.joining import Run, common_schema, plan_runs, respelled, with_text_scans
+from rsframe.io.joining import Run, common_schema, plan_runs, with_text_typed
 from rsframe.io.listing import folder_at, list_files, plain_location
 from rsframe.io.logged import is_delta, open_delta
 from rsframe.io.partitions import hinted_dtype, partition_dtypes
@@ -181,7 +181,7 @@ class Source:
         parts = self.parts
         if self.schema is None or news:
             expect = needs if self.schema is None else self.schema | news
-            parts = with_text_scans(parts, _text_options(self.options), expect)
+            parts = with_text_typed(parts, _text_options(self.options), expect)
         runs = plan_runs(parts, keys, self.options.get("storage_options"))
         if self.schema is None:
             return runs, common_schema(runs, self.columns, needs or {})
@@ -252,7 +252,7 @@ def _open_paths(locations: tuple[str, ...], options: ReadOptions) -> Source:
     if len(locations) == 1 and (root := folder_at(locations[0])) and is_delta(root, storage):
         frame, files = open_delta(root, storage)
         return replace(from_memory(frame), locations=locations, behind=files)
-    parts = respelled(open_parts(list_files(locations, storage), text, storage))
+    parts = tuple(open_parts(list_files(locations, storage), text, storage))
     keys = partition_dtypes((part.partition for part in parts), {part.root for part in parts})
     columns = dict.fromkeys(name for part in parts for name in part.schema) | keys
     nominal = frozenset(name for part in parts for name in part.conventions.nominal)

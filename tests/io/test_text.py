@@ -15,7 +15,7 @@ from polars.testing import assert_frame_equal
 
 import rsframe as rs
 from rsframe.errors import ColumnError, OptionError, ReadError
-from rsframe.io.text import column_names, scan_files
+from rsframe.io.text import open_files, scan_files
 
 CLEAN = "name,size,price\nAnn,1,2.5\nBo,2,\nCy,3,4.25\n"
 TABLE = pl.DataFrame({"name": ["Ann", "Bo", "Cy"], "size": [1, 2, 3], "price": [2.5, None, 4.25]})
@@ -45,10 +45,16 @@ def column(read):
     return column
 
 
+def scans_of(paths, expect=None, **options):
+    return scan_files(open_files(paths, options), options, expect)
+
+
+def frame_of(scan):
+    return scan.typing.scan([scan.file])
+
+
 def collect(path, expect=None, **options):
-    frame = scan_files([path], options, expect)[0].frame.collect()
-    assert frame.columns == column_names(path, options)
-    return frame
+    return frame_of(scans_of([path], expect, **options)[0]).collect()
 
 
 @pytest.mark.parametrize(
@@ -227,21 +233,21 @@ def test_small_shapes(read):
 )
 def test_a_late_fault_is_found_before_the_scan(save, tail, message):
     with pytest.raises(ReadError, match=message):
-        scan_files([save(b"a,b\n" + b"1,x\n" * 5000 + tail)], {})
+        rs.scan(save(b"a,b\n" + b"1,x\n" * 5000 + tail))
 
 
 def test_types_hold_over_batches_and_files(save, monkeypatch):
     monkeypatch.setattr("rsframe.io.text.profile._BATCH_CELLS", 1)
     first = save("a,b,c\n" + "1,7,01/02/2024\n" * 5000 + "1.5,7,01/02/2024\n", "1.csv")
     second = save("C;B;A\n31/01/2024;007;2\n", "2.csv")
-    one, two = (scan.frame.collect() for scan in scan_files([first, second], {}))
+    one, two = (frame_of(scan).collect() for scan in scans_of([first, second]))
     assert one.row(0) == (1.0, "7", date(2024, 2, 1))
     assert one.row(-1)[0] == 1.5
-    assert two.schema == {"C": pl.Date, "B": pl.String, "A": pl.Float64}
+    assert two.schema == {"c": pl.Date, "b": pl.String, "a": pl.Float64}
 
 
 def test_a_clean_file_is_scanned_in_place_by_the_parser(save):
-    plan = scan_files([save(CLEAN.replace("2,\n", "2,NA\n"))], {})[0].frame.explain()
+    plan = rs.scan(save(CLEAN.replace("2,\n", "2,NA\n"))).explain()
     assert "data.csv" in plan
     assert "cast" not in plan
 
@@ -249,9 +255,9 @@ def test_a_clean_file_is_scanned_in_place_by_the_parser(save):
 @pytest.mark.parametrize("largest_in_memory", [0, 1000])
 def test_a_copy_lives_as_long_as_its_frame(save, monkeypatch, largest_in_memory):
     monkeypatch.setattr("rsframe.io.text.files._LARGEST_IN_MEMORY", largest_in_memory)
-    scan = scan_files([save(CLEAN.replace("\n", "\r"))], {})[0]
-    assert_frame_equal(pickle.loads(pickle.dumps(scan)).frame.collect(), TABLE)
-    frame = scan.frame
+    scan = scans_of([save(CLEAN.replace("\n", "\r"))])[0]
+    assert_frame_equal(frame_of(pickle.loads(pickle.dumps(scan))).collect(), TABLE)
+    frame = frame_of(scan)
     del scan
     gc.collect()
     assert_frame_equal(pl.concat([frame, frame]).collect(), pl.concat([TABLE, TABLE]))
@@ -426,9 +432,9 @@ def test_threads_read_long_cells_without_touching_the_csv_module(save, monkeypat
 def test_rows_of_only_separators_are_counted_for_each_file(save, encoding):
     texts = ['a,b\n1,2\n,\n\n"",""\n3,4\n', "a,b\n1,2\n\n", "a,b\n , \n1,2\n", "a\n1\n\n2\n"]
     paths = [save(text, f"{at}.csv") for at, text in enumerate(texts)]
-    scans = scan_files(paths, {"encoding": encoding})
+    scans = scans_of(paths, encoding=encoding)
     assert [scan.empty_rows for scan in scans] == [2, 0, 1, 1]
-    assert [scan.frame.collect().height for scan in scans] == [2, 1, 1, 2]
+    assert [frame_of(scan).collect().height for scan in scans] == [2, 1, 1, 2]
 
 
 @pytest.mark.parametrize(
@@ -439,4 +445,17 @@ def test_the_file_at_fault_is_named_among_many(save, tail, message):
     rows = CLEAN + "Ann,1,2.5\n" * 200
     paths = [save(rows + (tail if at == 5 else ""), f"{at}.csv") for at in range(9)]
     with pytest.raises(ReadError, match=message):
-        scan_files(paths, {})
+        rs.scan(paths)
+
+
+def test_files_of_one_layout_are_one_scan_in_their_order(save):
+    paths = [save(f"a,b\n{at},x\n" if at != 3 else "a,b\n", f"{at}.csv") for at in range(9, 0, -1)]
+    frame = rs.scan(paths)
+    assert frame.explain().count("SCAN") == 1
+    assert frame.collect()["a"].to_list() == [9, 8, 7, 6, 5, 4, 2, 1]
+
+
+def test_parquet_beside_a_text_file_is_tidied_alike(save, tmp_path):
+    pl.DataFrame({"a": ["NY  "], "y": [1]}).write_parquet(tmp_path / "a.parquet")
+    table = rs.granulate([tmp_path / "a.parquet", save("a,y\nNY  ,1\n")], "y")
+    assert table.rules().select("a", "support").rows() == [("NY", 2)]

@@ -36,8 +36,9 @@ _PARSER = _own_parser()
 
 
 def open_delimited(path: Path, options: TextOptions) -> TextFile:
-    """Find a file's separator and header, from its first rows."""
+    """Find a file's separator and header, and copy it if Polars plainly cannot scan it."""
     with numbered_lines(path, options) as lines:
+        skipped = list(islice(lines, options.get("skip_rows", 0)))
         first = list(islice(lines, SAMPLE_ROWS))
         head = "".join(line for _, line in first)
         if "\0" in head.lstrip().partition("\n")[0]:
@@ -46,16 +47,10 @@ def open_delimited(path: Path, options: TextOptions) -> TextFile:
         separator = given_separator(options) or (declared[1] if declared else _find_separator(head))
         records = _records(path, chain(first, lines), separator)
         sample = list(islice((row for row in records if "".join(row.cells).strip()), SAMPLE_ROWS))
-    return TextFile(path, find_header(path, sample, options), separator)
-
-
-def needs_copy(file: TextFile, options: TextOptions) -> bool:
-    """Whether it is plain from the start that Polars cannot scan the file where it lies."""
-    if codecs.lookup(options.get("encoding", "utf-8")).name not in ("utf-8", "utf-8-sig"):
-        return True
-    with numbered_lines(file.path, {}) as lines:
-        lone_return = any(line.endswith("\r") for _, line in islice(lines, file.header.lines + 1))
-    return lone_return or file.separator == " "
+    file = TextFile(path, find_header(path, sample, options), separator)
+    is_utf8 = codecs.lookup(options.get("encoding", "utf-8")).name in ("utf-8", "utf-8-sig")
+    lone_return = any(line.endswith("\r") for _, line in skipped + first)
+    return file if is_utf8 and separator != " " and not lone_return else regular_copy(file, options)
 
 
 def regular_copy(file: TextFile, options: TextOptions) -> TextFile:
@@ -66,17 +61,16 @@ def regular_copy(file: TextFile, options: TextOptions) -> TextFile:
     width, copy = max(file.header.names) + 1, Copy()
     with copy.writing() as content, numbered_lines(file.path, options) as lines:
         writer = csv.writer(codecs.getwriter("utf-8")(content), delimiter=file.separator)
-        for row in _records(file.path, lines, file.separator):
-            if row.first_line > file.header.lines:
-                if "".join(row.cells[width:]).strip():
-                    raise ReadError(_too_long(file.path, row, width))
-                writer.writerow(row.cells[:width])
+        for row in _records(file.path, islice(lines, file.header.lines, None), file.separator):
+            if "".join(row.cells[width:]).strip():
+                raise ReadError(_too_long(file.path, row, width))
+            writer.writerow(row.cells[:width])
     return replace(file, header=replace(file.header, width=width), copy=copy)
 
 
 @contextmanager
 def numbered_lines(path: Path, options: TextOptions) -> Iterator[Iterator[tuple[int, str]]]:
-    """The lines below the skipped ones, each with its number."""
+    """A file's lines, each with its number from 1."""
     content: Any
     if compression := {".gz": "gzip", ".zst": "zstd"}.get(path.suffix.lower()):
         import pyarrow as pa
@@ -86,17 +80,16 @@ def numbered_lines(path: Path, options: TextOptions) -> Iterator[Iterator[tuple[
         content = path.open("rb")
     try:
         with io.TextIOWrapper(content, options.get("encoding", "utf-8"), newline="") as file:
-            lines = enumerate((line.removeprefix("\ufeff") for line in file), start=1)
-            yield islice(lines, options.get("skip_rows", 0), None)
+            yield enumerate((line.removeprefix("\ufeff") for line in file), start=1)
     except UnicodeError as error:
         raise ReadError(_not_text(path, options)) from error
 
 
 def _find_separator(head: str) -> str:
     """Of the separators in the first line that has any, the one that the lines below bear out."""
-    outline = re.sub(f'("[^"]*"|[^{_SEPARATORS}\r\n])+', "x", head).splitlines()
-    lines = [line for line in outline if "x" in line]
-    start = next((at for at, line in enumerate(lines) if line != "x"), None)
+    outline = re.sub('"[^"]*"', "x", head).replace("\r", "\n").split("\n")
+    lines = [line for line in outline if line.strip(f" {_SEPARATORS}")]
+    start = next((at for at, line in enumerate(lines) if set(line) & set(_SEPARATORS)), None)
     if start is None:
         return ","
     top, below = lines[start], lines[start + 1 :]

@@ -11,11 +11,6 @@ from rsframe.io.text.header import SAMPLE_ROWS, Header, Record, find_header
 from rsframe.io.text.options import TextOptions, spell
 
 
-def sheet_header(path: Path, options: TextOptions) -> Header:
-    """The header of the chosen sheet."""
-    return _header(path, _cells(path, options), options)
-
-
 def open_sheet(path: Path, options: TextOptions) -> TextFile:
     """The chosen sheet's data rows, as a copy in tab-separated text."""
     cells = _cells(path, options)

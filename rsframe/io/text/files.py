@@ -68,7 +68,7 @@ class TextFile:
 
     def without_footer(self, rows: int) -> "TextFile":
         """The file without its last `rows` rows that are not blank."""
-        if not rows:
+        if not rows or self.height is not None:
             return self
         filled = scan_cells([self]).with_row_index().filter(~is_blank(pl.exclude("index", FILE)))
         footer = filled.select("index").tail(rows).collect().to_series()

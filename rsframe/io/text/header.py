@@ -2,10 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
+
+import polars as pl
 
 from rsframe.errors import ReadError, listing
 from rsframe.io.text.kinds import MISSING, tidy
@@ -35,6 +37,8 @@ class Header:
     """The fields in a row."""
     index: range = range(0)
     """The positions of the row numbers that pandas and R write, which are not data."""
+    declared: dict[int, pl.DataType] = field(default_factory=dict)
+    """The dtypes by position, in a format that states them."""
 
 
 def find_header(path: Path, sample: Sequence[Record], options: TextOptions) -> Header:
@@ -42,9 +46,10 @@ def find_header(path: Path, sample: Sequence[Record], options: TextOptions) -> H
     if not sample:
         below = " below the skipped lines" if options.get("skip_rows") else ""
         raise ReadError(f"{path} is empty{below}: it has no header and no rows.")
-    rows = [row._replace(cells=list(map(tidy, row.cells))) for row in sample]
+    rows = [Record(list(map(str.strip, cells)), *lines) for cells, *lines in sample]
+    rows[0].cells[:] = map(tidy, rows[0].cells)
     top, width = rows[0], max(len(row.cells) for row in rows)
-    used = sorted({at for row in rows for at, cell in enumerate(row.cells) if cell})
+    used = [at for at in range(width) if any(any(row.cells[at : at + 1]) for row in rows)]
     if not options.get("has_header", True):
         names = {at: f"column_{at + 1}" for at in range(max(len(top.cells), used[-1] + 1))}
         return Header(names, top.first_line - 1, width)
@@ -67,12 +72,15 @@ def find_header(path: Path, sample: Sequence[Record], options: TextOptions) -> H
     index = range(next(at for at in range(width) if not _is_index(rows, at)))
     named = [at for at in used if at < len(top.cells) and at not in index]
     names = {at: top.cells[at] or f"column_{at + 1}" for at in named}
-    if repeated := [name for name, count in Counter(names.values()).items() if count > 1]:
-        raise ReadError(
-            f"{path} has more than one column named {listing(repeated)}. Rename them, or pass "
-            f"{spell('skip_rows', top.last_line)} if the names are in the next row."
-        )
+    way_out = f"{spell('skip_rows', top.last_line)} if the names are in the next row"
+    require_distinct(path, names.values(), f"Rename them, or pass {way_out}.")
     return Header(names, top.last_line, width, index)
+
+
+def require_distinct(path: Path, names: Iterable[str], fix: str) -> None:
+    """Refuse a file that gives two columns one name."""
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ReadError(f"{path} has more than one column named {listing(repeated)}. {fix}")
 
 
 def _has_row_names(rows: Sequence[Record]) -> bool:

@@ -97,6 +97,11 @@ def tidy_cells(cells: pl.Expr) -> pl.Expr:
     return cells.str.strip_chars().str.replace_all("\u00a0", " ", literal=True).str.normalize("NFC")
 
 
+def as_cells(text: pl.Expr) -> pl.Expr:
+    """Text as it would come back from a text file: tidy, and null if empty."""
+    return tidy_cells(text).replace("", None)
+
+
 def classify(cells: pl.DataFrame, null_values: Sequence[str]) -> pl.DataFrame:
     """Tidy the column `text`, and add its `kind`, its `symbol` and whether it was `plain`.
 

@@ -7,7 +7,7 @@ from typing import TypedDict
 from rsframe.errors import OptionError
 from rsframe.options import require_known, require_whole
 
-TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".psv", ".data", ".test")
+TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".psv", ".data", ".test", ".arff")
 EXCEL_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 

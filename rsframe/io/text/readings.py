@@ -26,9 +26,11 @@ class Reading:
 
     convert: Callable[[pl.Expr], pl.Expr]
     native: pl.DataType | None = None
+    is_typed: bool = True
+    """If so, NA and the like are null. Among labels they are labels."""
 
 
-TEXT = Reading(lambda cells: cells, pl.String())
+TEXT = Reading(lambda cells: cells, pl.String(), is_typed=False)
 
 
 class AmbiguityError(Exception):

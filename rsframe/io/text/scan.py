@@ -1,23 +1,22 @@
 """Profile the files, decide each column's type over all of them, and scan them with it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
 from rsframe.columns import zero_unless
-from rsframe.dtypes import kind_of
+from rsframe.dtypes import is_text, kind_of
 from rsframe.engine.faults import READ_FAILURES, reading_file
 from rsframe.errors import ColumnError, ReadError, listing
-from rsframe.io.text.delimited import needs_copy, open_delimited, regular_copy
-from rsframe.io.text.excel import open_sheet, sheet_header
+from rsframe.io.text.delimited import regular_copy
 from rsframe.io.text.files import FILE, TextFile, count_separator_rows, is_blank, scan_cells
 from rsframe.io.text.footer import refuse_footer
 from rsframe.io.text.kinds import ABSENT, MISSING, NUMBERS, Kind, tidy, tidy_cells
-from rsframe.io.text.options import EXCEL_SUFFIXES, TextOptions, as_list, check_options, spell
+from rsframe.io.text.options import TextOptions, as_list, spell
 from rsframe.io.text.profile import Contents, Profile, profile_cells
 from rsframe.io.text.readings import TEXT, AmbiguityError, Evidence, Reading, choose_reading
 
@@ -39,43 +38,23 @@ class Typing:
         return cells.filter(self.is_filled).select(self.columns)
 
 
-@dataclass(frozen=True, eq=False)
-class TextScan:
-    """A text file whose columns have been typed."""
+class TextScan(NamedTuple):
+    """A file with its typing, and the count of its rows of only separators, which are left out."""
 
     file: TextFile
     typing: Typing
     empty_rows: int
-    """The rows that hold only separators, which are left out. Blank lines do not count."""
-
-    @property
-    def frame(self) -> pl.LazyFrame:
-        return self.typing.scan([self.file])
-
-
-def column_names(path: str | Path, options: TextOptions) -> list[str]:
-    """The names of a file's columns, as `scan_files` gives them, from its first rows."""
-    check_options(options)
-    path = Path(path)
-    with reading_file(str(path)):
-        is_workbook = path.suffix.lower() in EXCEL_SUFFIXES
-        header = sheet_header(path, options) if is_workbook else _open(path, options).header
-    return list(header.names.values())
 
 
 def scan_files(
-    paths: Sequence[str | Path],
+    files: Sequence[TextFile],
     options: TextOptions,
     expect: Mapping[str, pl.DataType | None] | None = None,
 ) -> list[TextScan]:
-    """Scan text and Excel files, with types decided over all rows of all of them.
+    """Type each column over all rows of all the files.
 
     Parameters
     ----------
-    paths
-        The files. Each gives one scan, and a column has the same type in all.
-    options
-        What settles an ambiguous file.
     expect
         The columns that the job uses, each with the dtype that a model has for it, or None.
         Any other column stays text if it is ambiguous. By default every column is used.
@@ -85,35 +64,15 @@ def scan_files(
     ReadError
         If a file is unreadable or ambiguous. The message names the option that settles it.
     """
-    check_options(options)
     layouts = defaultdict(list)
-    for path in dict.fromkeys(map(Path, paths)):
-        with reading_file(str(path)):
-            file = _open(path, options)
-            if not file.copy and needs_copy(file, options):
-                file = regular_copy(file, options)
+    for file in {file.path: file for file in files}.values():
         layouts[file.layout].append(file)
-    groups = [group for files in layouts.values() for group in _profiled(files, options)]
-    key = column_key(file.header.names.values() for (file, *_), _ in groups)
-    readings = _choose_readings(groups, key, options, expect)
-    scans = {}
-    for files, contents in groups:
-        typing = _typing(files[0], contents, lambda name: readings[key(name)])
-        empty = _empty_rows(files, contents)
-        scans |= {file.path: TextScan(file, typing, empty[str(file.path)]) for file in files}
-    return [scans[Path(path)] for path in paths]
-
-
-def column_key(headers: Iterable[Iterable[str]]) -> Callable[[str], str]:
-    """What identifies a column across files: its name in any case, unless that fits two."""
-    folded = (Counter(name.casefold() for name in names) for names in headers)
-    twins = {name for counts in folded for name, count in counts.items() if count > 1}
-
-    def key(name: str) -> str:
-        name = tidy(name)
-        return name if name.casefold() in twins else name.casefold()
-
-    return key
+    groups = [group for alike in layouts.values() for group in _profiled(alike, options)]
+    readings, scans = _choose_readings(groups, options, expect), {}
+    for alike, contents in groups:
+        typing, empty = _typing(alike[0], contents, readings), _empty_rows(alike, contents)
+        scans |= {file.path: TextScan(file, typing, empty[str(file.path)]) for file in alike}
+    return [scans[file.path] for file in files]
 
 
 def read_as(
@@ -141,11 +100,6 @@ def read_as(
     return reading.convert(_without(cells, profile.seen(ABSENT)))
 
 
-def _open(path: Path, options: TextOptions) -> TextFile:
-    is_workbook = path.suffix.lower() in EXCEL_SUFFIXES
-    return open_sheet(path, options) if is_workbook else open_delimited(path, options)
-
-
 def _profiled(files: list[TextFile], options: TextOptions) -> list[Group]:
     """Profile files of one layout together. One that Polars cannot split rightly is copied."""
     first, footer = files[0], options.get("skip_footer", 0)
@@ -164,7 +118,7 @@ def _profiled(files: list[TextFile], options: TextOptions) -> list[Group]:
             parts = [files[:half], files[half:]] if half else [[regular_copy(first, options)]]
             return [group for part in parts for group in _profiled(part, options)]
         _refuse_unnamed_values(shown, contents)
-        for file in shown if "skip_footer" not in options else ():
+        for file in () if "skip_footer" in options or first.header.declared else shown:
             refuse_footer(file, contents.last_rows.get(str(file.path), ()))
     return [(shown, contents)]
 
@@ -195,57 +149,68 @@ def _holder(cells: pl.LazyFrame, values: Sequence[str]) -> str:
 
 
 def _choose_readings(
-    groups: Sequence[Group],
-    key: Callable[[str], str],
-    options: TextOptions,
-    expect: Mapping[str, pl.DataType | None] | None,
+    groups: Sequence[Group], options: TextOptions, expect: Mapping[str, pl.DataType | None] | None
 ) -> dict[str, Reading]:
-    names: dict[str, str] = {}
     profiles: defaultdict[str, Profile] = defaultdict(Profile)
     places = defaultdict(list)
     for files, contents in groups:
         for at, name in files[0].header.names.items():
-            names.setdefault(key(name), name)
-            profiles[key(name)].add(contents.profiles[at])
-            places[key(name)].append((files, at))
-
-    as_text = as_list(options.get("text_columns", ()))
-    if groups and (unknown := [name for name in as_text if key(name) not in names]):
-        raise ColumnError(
-            f"{spell('text_columns')} names {listing(unknown)}, but {groups[0][0][0].path} has "
-            f"{listing(names.values())}."
-        )
-    used = dict.fromkeys(names) if expect is None else {key(n): expect[n] for n in expect}
-    used |= {key(name): pl.String() for name in as_text}
+            profiles[name].add(contents.profiles[at])
+            places[name].append((files, at))
+    as_text = _text_columns(options, list(profiles), groups[0][0][0])
+    used = dict.fromkeys(profiles) if expect is None else expect
+    plain_files = [files[0] for files, _ in groups if not files[0].header.declared]
     commas = (
-        any(Kind.COMMA in each.kinds and Kind.CODE not in each.kinds for each in profiles.values()),
-        any(files[0].separator == "," for files, _ in groups),
+        bool(plain_files)
+        and any({Kind.COMMA, Kind.CODE} & each.kinds == {Kind.COMMA} for each in profiles.values()),
+        any(file.separator == "," for file in plain_files),
     )
-    readings = dict.fromkeys(names, TEXT)
-    for column, name in names.items():
+    readings = dict.fromkeys(profiles, TEXT)
+    for name in (name for name in profiles if name not in as_text):
+        declared = [files[0].header.declared.get(at) for files, at in places[name]]
         # An empty Series turns a dtype's class into an instance.
-        dtype = None if used.get(column) in (None, pl.Null) else pl.Series(dtype=used[column]).dtype
-        cells = partial(_column, places[column])
+        wanted = None if used.get(name) in (None, pl.Null) else pl.Series(dtype=used[name]).dtype
+        dtype = wanted or next(filter(None, declared), None)
+        enums = [each.categories for each in declared if isinstance(each, pl.Enum)]
+        if dtype is not None and is_text(dtype) and len(enums) == len(declared):
+            labels = pl.Enum(pl.concat(enums).unique(maintain_order=True))
+            readings[name] = Reading(partial(pl.Expr.cast, dtype=labels), is_typed=False)
+            continue
+        cells = partial(_column, places[name])
         try:
-            evidence = Evidence(profiles[column], cells, dtype, options, *commas)
-            readings[column] = choose_reading(evidence)
+            readings[name] = choose_reading(
+                Evidence(profiles[name], cells, dtype, options, *commas)
+            )
         except AmbiguityError as doubt:
-            if column in used:
-                labels = f" To keep the column as labels, pass {spell('text_columns', name)}."
+            if name in used:
+                way_out = f" To keep the column as labels, pass {spell('text_columns', name)}."
                 raise ReadError(
                     f"Column {name!r} of {_holder(cells(), doubt.values)} {doubt.problem}. "
-                    f"{doubt.fix}{labels if dtype is None else ''}"
+                    f"{doubt.fix}{way_out if wanted is None else ''}"
                 ) from None
     return readings
 
 
-def _typing(file: TextFile, contents: Contents, reading_of: Callable[[str], Reading]) -> Typing:
+def _text_columns(options: TextOptions, names: list[str], first: TextFile) -> set[str]:
+    """The columns that the option of that name means, in any letter case."""
+    folded = {name.casefold(): name for name in names} | {name: name for name in names}
+    given = map(tidy, as_list(options.get("text_columns", ())))
+    found = {name: folded.get(name, folded.get(name.casefold(), "")) for name in given}
+    if unknown := [name for name in found if not found[name]]:
+        raise ColumnError(
+            f"{spell('text_columns')} names {listing(unknown)}, but {first.path} has "
+            f"{listing(names)}."
+        )
+    return set(found.values())
+
+
+def _typing(file: TextFile, contents: Contents, readings: Mapping[str, Reading]) -> Typing:
     dtypes: dict[str, pl.DataType] = {}
     null_values: dict[str, str] = {}
     columns = []
     for at, name in file.header.names.items():
-        profile, reading, cells = contents.profiles[at], reading_of(name), pl.col(str(at))
-        nulls = profile.seen({Kind.EMPTY} if reading is TEXT else ABSENT)
+        profile, reading, cells = contents.profiles[at], readings[name], pl.col(str(at))
+        nulls = profile.seen(ABSENT if reading.is_typed else {Kind.EMPTY})
         # The parser takes one null value for a column, and would hide a row of them among
         # the blank rows. It also reads on into a footer.
         fits = len(nulls) <= (0 if contents.blank_rows else 1) and file.height is None
