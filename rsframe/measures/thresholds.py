@@ -9,6 +9,7 @@ from numbers import Real
 from typing import Any, TypeAlias
 
 from rsframe.errors import OptionError
+from rsframe.options import require_number
 
 # Polars expressions and NumPy arrays share their operators, so one formula serves both.
 Amount: TypeAlias = Any
@@ -37,18 +38,21 @@ class Thresholds:
     factor: float | None = None
 
     def __post_init__(self) -> None:
-        if not (0 <= self.beta <= self.alpha <= 1 and self.alpha > 0 and self.beta < 1):
+        are_numbers = isinstance(self.alpha, Real) and isinstance(self.beta, Real)
+        if not (
+            are_numbers and 0 <= self.beta <= self.alpha <= 1 and self.alpha > 0 and self.beta < 1
+        ):
             raise OptionError(
                 "Thresholds are (alpha, beta) with 0 <= beta <= alpha <= 1, alpha above 0 and "
                 f"beta below 1, such as (0.9, 0.1). Found ({self.alpha}, {self.beta})."
             )
-        if self.factor is not None and not 1 <= self.factor < math.inf:
-            raise OptionError(f"A Bayes factor is finite and at least 1, not {self.factor}.")
+        if self.factor is not None:
+            require_number("A Bayes factor", self.factor, 1)
 
     @classmethod
     def variable_precision(cls, error: float) -> Thresholds:
         """Ziarko's model: a region may hold the share `error` of rows that do not belong."""
-        if not 0 <= error < 0.5:
+        if require_number("error", error) >= 0.5:
             raise OptionError(f"The error must be at least 0 and below 0.5, not {error}.")
         return cls(float(1 - _decimal(error)), error)
 
@@ -96,6 +100,37 @@ class Thresholds:
                 "deferring never pays. Lower bp or bn."
             )
         return cls(float(alpha), float(beta))
+
+    @classmethod
+    def from_errors(cls, miss: float, false_alarm: float, defer: float | None = None) -> Thresholds:
+        """The thresholds of least expected cost, where a right decision costs nothing.
+
+        Parameters
+        ----------
+        miss
+            The cost of rejecting a row that is in the class.
+        false_alarm
+            The cost of accepting a row that is not.
+        defer
+            The cost of deferring a row. Without it, or if it is too high ever to pay, α = β.
+
+        Examples
+        --------
+        >>> Thresholds.from_errors(miss=4, false_alarm=1)
+        Thresholds(alpha=0.2, beta=0.2, factor=None)
+        >>> Thresholds.from_errors(miss=5, false_alarm=10, defer=1)
+        Thresholds(alpha=0.9, beta=0.2, factor=None)
+        """
+        missed = _decimal(require_number("miss", miss))
+        alarmed = _decimal(require_number("false_alarm", false_alarm))
+        if not (missed and alarmed):
+            raise OptionError(
+                f"Both errors must cost more than 0. Found miss={miss}, false_alarm={false_alarm}."
+            )
+        even = alarmed / (alarmed + missed)
+        if defer is None or _decimal(require_number("defer", defer)) >= even * missed:
+            return cls(float(even), float(even))
+        return cls.from_costs(pp=0, bp=defer, np=miss, pn=false_alarm, bn=defer, nn=0)
 
     @property
     def exact(self) -> bool:

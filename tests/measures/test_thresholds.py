@@ -82,3 +82,21 @@ def test_losses_give_the_thresholds_of_least_expected_loss():
 def test_impossible_thresholds_are_refused(make):
     with pytest.raises(rs.OptionError):
         make()
+
+
+@pytest.mark.parametrize(
+    ("miss", "false_alarm", "defer"), [(5, 1, None), (5, 1, 0.5), (5, 1, 2), (1, 1, 0.5), (2, 9, 0)]
+)
+def test_thresholds_from_errors_choose_the_cheapest_action(miss, false_alarm, defer):
+    thresholds = Thresholds.from_errors(miss=miss, false_alarm=false_alarm, defer=defer)
+    for chance in (at / 101 for at in range(1, 101)):
+        costs = {"accept": (1 - chance) * false_alarm, "reject": chance * miss}
+        costs |= {} if defer is None else {"defer": defer}
+        below = "reject" if chance <= thresholds.beta else "defer"
+        assert ("accept" if chance >= thresholds.alpha else below) == min(costs, key=costs.get)
+
+
+@pytest.mark.parametrize("costs", [{"miss": 0}, {"false_alarm": -1}, {"defer": -1}, {"miss": "5"}])
+def test_a_cost_that_makes_no_sense_is_named(costs):
+    with pytest.raises(rs.OptionError, match=next(iter(costs))):
+        Thresholds.from_errors(**{"miss": 5, "false_alarm": 1} | costs)
