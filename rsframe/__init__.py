@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from rsframe.analysis.granulation import granulate
     from rsframe.analysis.induction.algorithm import DecisionAlgorithm
     from rsframe.analysis.reducts.result import Reduct
+    from rsframe.analysis.related import RelatedTable
+    from rsframe.analysis.relations.relation import Relation
     from rsframe.analysis.table import DecisionTable
     from rsframe.batch.report import Report
     from rsframe.bayes.fitting import fit
@@ -46,6 +48,8 @@ _HOMES = {
     "Exploration": "exploration",
     "FlowGraph": "analysis.flow",
     "Model": "bayes.model",
+    "RelatedTable": "analysis.related",
+    "Relation": "analysis.relations.relation",
     "Report": "batch.report",
     "Reduct": "analysis.reducts.result",
     "cross_validate": "evaluation",
@@ -74,6 +78,8 @@ __all__ = [
     "OptionError",
     "ReadError",
     "Reduct",
+    "RelatedTable",
+    "Relation",
     "Report",
     "RsframeError",
     "RsframeWarning",

@@ -14,8 +14,12 @@ from rsframe.analysis.induction.inducing import induce
 from rsframe.analysis.recounting import added, counts_from_saved, drawn, regrouped, saved_header
 from rsframe.analysis.reducts import searches
 from rsframe.analysis.reducts.criterion import CRITERIA, Criterion
+from rsframe.analysis.reducts.greedy import Chooser
 from rsframe.analysis.reducts.result import Reduct
 from rsframe.analysis.reducts.searches import searchable
+from rsframe.analysis.related import RelatedTable
+from rsframe.analysis.relations.counts import RelatedCounts
+from rsframe.analysis.relations.relation import Relation, require_relation
 from rsframe.analysis.rules import RuleOptions
 from rsframe.binning.bins import Bins
 from rsframe.counting.arguments import Columns
@@ -240,21 +244,26 @@ class DecisionTable(Displayed):
         kept, runtime = self._criterion(criterion, thresholds), self._counts.runtime
         if stop == "held_out":
             return searches.held_out_reduct(kept, self.attributes, max_attributes, runtime)
-        return searches.reduct(kept, self.attributes, tolerance, max_attributes, runtime)
+        return searches.reduct(
+            kept, Chooser(kept), self.attributes, tolerance, max_attributes, runtime
+        )
 
-    def reducts(self, criterion: str = "entropy") -> list[list[str]]:
+    def reducts(
+        self, criterion: str = "entropy", *, most: int | None = None, seed: int = 0
+    ) -> list[list[str]]:
         """Every reduct, shortest first, each in the order of the attributes.
 
         Parameters
         ----------
         criterion
             What a reduct must keep, as in `reduct`.
+        most, seed
+            Give only so many different reducts, chosen at random, or all if there are no more.
 
         Raises
         ------
         LimitError
-            Past 24 attributes outside the core, 2^37 for distinct rows × 2^(those attributes), or
-            200,000 reducts. `reduct` has no such limit.
+            Without `most`, past 200,000 reducts or two billion comparisons of rows.
 
         Examples
         --------
@@ -263,7 +272,9 @@ class DecisionTable(Displayed):
         >>> rs.granulate(frame, "y").reducts()
         [['a', 'b'], ['a', 'c']]
         """
-        return searches.reducts(self._criterion(criterion), self.attributes, self._counts.runtime)
+        return searches.reducts(
+            self._criterion(criterion), self.attributes, most, seed, self._counts.runtime
+        )
 
     def algorithm(
         self,
@@ -314,6 +325,23 @@ class DecisionTable(Displayed):
             min_support=min_support,
             max_conditions=max_conditions,
         )
+
+    def under(self, relation: Relation) -> RelatedTable:
+        """The same table, with the rows related to each row in place of its granule.
+
+        Raises
+        ------
+        LimitError
+            Past 1,000,000 distinct rows that all have to be compared with each other.
+
+        Examples
+        --------
+        >>> import rsframe as rs
+        >>> frame = pl.DataFrame({"area": [50, 60, 70, 80], "price": [1, 2, 1, 2]})
+        >>> rs.granulate(frame, "price").under(rs.Relation(gain="area")).dependency()
+        0.5
+        """
+        return RelatedTable(RelatedCounts.of(self._counts, require_relation(relation)))
 
     def plot(self, kind: str = "regions") -> plots.Figure:
         """A plotly figure of each class's "regions", or the "rules" by certainty and coverage."""

@@ -1,5 +1,6 @@
 """Counts as NumPy arrays, for searches."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -32,6 +33,24 @@ class CountArrays:
     labels: NDArray[np.unsignedinteger[Any]]
     weights: NDArray[np.int64] | NDArray[np.float64]
     n_classes: int
+
+    def on(self, attributes: Sequence[int]) -> "CountArrays":
+        """The same entries with some of the attributes. Entries that then agree are not merged."""
+        return replace(
+            self,
+            codes=[self.codes[at] for at in attributes],
+            sizes=[self.sizes[at] for at in attributes],
+            ordered=[self.ordered[at] for at in attributes],
+        )
+
+    def take(self, entries: NDArray[np.integer[Any]]) -> "CountArrays":
+        """Some of the entries."""
+        return replace(
+            self,
+            codes=[codes.take(entries) for codes in self.codes],
+            labels=self.labels.take(entries),
+            weights=self.weights.take(entries),
+        )
 
 
 def as_arrays(counts: Counts) -> CountArrays:

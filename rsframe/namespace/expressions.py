@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, TypedDict, Unpack
 
 import polars as pl
 
@@ -11,7 +11,7 @@ from rsframe.columns import Typed, fields, numbered
 from rsframe.dtypes import nan_as_null
 from rsframe.errors import ColumnError
 from rsframe.measures import regions
-from rsframe.measures.thresholds import Thresholds, ThresholdsLike, as_thresholds
+from rsframe.measures.thresholds import PAWLAK, Thresholds, ThresholdsLike, as_thresholds
 from rsframe.namespace.windows import (
     By,
     Weight,
@@ -21,13 +21,22 @@ from rsframe.namespace.windows import (
     over_rows,
     with_nan_as_null,
 )
-from rsframe.options import require_choice
+from rsframe.options import require_choice, require_known
 
 if TYPE_CHECKING:
+    from rsframe.analysis.relations.relation import Relation
     from rsframe.bayes.model import Model
-    from rsframe.bayes.options import ScoreOptions
+    from rsframe.prediction.options import ScoreOptions
 
 REGION = pl.Enum(["positive", "boundary", "negative"])
+
+
+class RegionOptions(TypedDict, total=False):
+    """The arguments of the expressions that rest on regions."""
+
+    weight: Weight
+    thresholds: ThresholdsLike
+    relation: Relation | None
 
 
 class RoughExpr:
@@ -36,6 +45,9 @@ class RoughExpr:
     `by` gives the conditions: names, selectors or expressions. `weight` gives row counts or
     strengths. A row whose set or decision is null, or whose weight is 0, is outside the universe
     and gets null. In `group_by().agg` and under `over`, the universe is the group.
+
+    The regions, `accuracy` and `dependency` also take `thresholds` and `relation`. With an
+    `rs.Relation`, the rows related to a row take the place of its granule.
 
     Examples
     --------
@@ -47,43 +59,41 @@ class RoughExpr:
     def __init__(self, expr: pl.Expr) -> None:
         self._expr = expr
 
-    def membership(self, by: By, *, weight: Weight = None) -> pl.Expr:
+    def membership(
+        self, by: By, *, weight: Weight = None, relation: Relation | None = None
+    ) -> pl.Expr:
         """μ: the share of the row's granule that lies in the set."""
-        return self._of_set(by, weight, lambda rows: rows.membership)
-
-    def lower(self, by: By, *, weight: Weight = None, thresholds: ThresholdsLike = None) -> pl.Expr:
-        """Whether the row is certainly in the set: μ = 1, or μ ≥ α."""
-        return self._by_region(by, weight, thresholds, lambda positive, _: positive)
-
-    def upper(self, by: By, *, weight: Weight = None, thresholds: ThresholdsLike = None) -> pl.Expr:
-        """Whether the row is possibly in the set: μ > 0, or μ > β."""
-        return self._by_region(by, weight, thresholds, lambda _, negative: ~negative)
-
-    def boundary(
-        self, by: By, *, weight: Weight = None, thresholds: ThresholdsLike = None
-    ) -> pl.Expr:
-        """Whether the row is in the upper approximation and not the lower."""
-        return self._by_region(by, weight, thresholds, lambda yes, no: ~(yes | no))
-
-    def region(
-        self, by: By, *, weight: Weight = None, thresholds: ThresholdsLike = None
-    ) -> pl.Expr:
-        """The row's region, as an Enum of positive, boundary and negative."""
-        return self._by_region(by, weight, thresholds, _region_name)
-
-    def accuracy(
-        self, by: By, *, weight: Weight = None, thresholds: ThresholdsLike = None
-    ) -> pl.Expr:
-        """One value: the size of the lower approximation over that of the upper."""
-        model = as_thresholds(thresholds)
 
         def build(rows: Windows) -> pl.Expr:
-            positive, negative = _set_regions(rows, model)
-            return regions.accuracy(
-                *((rows.weights * each).sum() for each in (positive, ~negative))
-            )
+            if relation is None:
+                return rows.membership
+            from rsframe.namespace import related
+
+            return related.membership(rows, relation)
 
         return self._of_set(by, weight, build)
+
+    def lower(self, by: By, **options: Unpack[RegionOptions]) -> pl.Expr:
+        """Whether the row is certainly in the set: μ = 1, or μ ≥ α."""
+        return self._by_region(by, options, lambda positive, negative, weights: positive)
+
+    def upper(self, by: By, **options: Unpack[RegionOptions]) -> pl.Expr:
+        """Whether the row is possibly in the set: μ > 0, or μ > β."""
+        return self._by_region(by, options, lambda positive, negative, weights: ~negative)
+
+    def boundary(self, by: By, **options: Unpack[RegionOptions]) -> pl.Expr:
+        """Whether the row is in the upper approximation and not the lower."""
+        return self._by_region(
+            by, options, lambda positive, negative, weights: ~(positive | negative)
+        )
+
+    def region(self, by: By, **options: Unpack[RegionOptions]) -> pl.Expr:
+        """The row's region, as an Enum of positive, boundary and negative."""
+        return self._by_region(by, options, _region_name)
+
+    def accuracy(self, by: By, **options: Unpack[RegionOptions]) -> pl.Expr:
+        """One value: the size of the lower approximation over that of the upper."""
+        return self._by_region(by, options, _accuracy)
 
     def support(self, by: By, *, weight: Weight = None) -> pl.Expr:
         """The number of rows with this row's conditions and decision."""
@@ -101,9 +111,11 @@ class RoughExpr:
         """The share of the row's class that has the row's conditions."""
         return over_rows(self._expr, by, weight, lambda rows: rows.rule.coverage)
 
-    def consistent(self, by: By, *, weight: Weight = None) -> pl.Expr:
-        """Whether the row's granule holds one class."""
-        return over_rows(self._expr, by, weight, lambda rows: rows.within(_pure(rows)))
+    def consistent(
+        self, by: By, *, weight: Weight = None, relation: Relation | None = None
+    ) -> pl.Expr:
+        """Whether the row's granule holds one class. Under a relation, whether γ counts the row."""
+        return self._by_settled(by, weight, PAWLAK, relation, lambda settled, weights: settled)
 
     def prior(
         self,
@@ -142,24 +154,13 @@ class RoughExpr:
 
         return over_rows(self._expr, by, weight, build)
 
-    def dependency(
-        self, by: By, *, weight: Weight = None, thresholds: ThresholdsLike = None
-    ) -> pl.Expr:
+    def dependency(self, by: By, **options: Unpack[RegionOptions]) -> pl.Expr:
         """One value: γ, the share of rows in some class's positive region."""
-        model = as_thresholds(thresholds)
 
-        def build(rows: Windows) -> pl.Expr:
-            settled = _class_regions(rows, model)[0]
-            if not model.exact:
-                # A granule that is positive for one class settles its rows of the others too.
-                settled = once_with_windows(
-                    lambda own, granule: own.any().over(granule),
-                    own=rows.within(settled),
-                    granule=pl.struct(numbered([*rows.keys, rows.belongs])),
-                )
-            return regions.dependency((rows.weights * settled).sum(), rows.weights.sum())
+        def gamma(settled: pl.Expr, weights: pl.Expr) -> pl.Expr:
+            return regions.dependency((weights * settled).sum(), weights.sum())
 
-        return over_rows(self._expr, by, weight, build)
+        return self._by_settled(by, *_read(options), gamma)
 
     def granule(self) -> pl.Expr:
         """Number the granules of a struct of conditions from 0, in sorted order, nulls first."""
@@ -191,14 +192,55 @@ class RoughExpr:
         return over_rows(self._expr, by, weight, checked)
 
     def _by_region(
+        self, by: By, options: RegionOptions, answer: Callable[[pl.Expr, pl.Expr, pl.Expr], pl.Expr]
+    ) -> pl.Expr:
+        """A formula of whether rows are in the set's positive and negative regions, and weights."""
+        weight, model, relation = _read(options)
+
+        def build(rows: Windows) -> pl.Expr:
+            if relation is None:
+                return answer(*_set_regions(rows, model), rows.weights)
+            from rsframe.namespace import related
+
+            return related.by_region(
+                rows, relation, model, lambda at, w: answer(at == 0, at == 2, w)
+            )
+
+        return self._of_set(by, weight, build)
+
+    def _by_settled(
         self,
         by: By,
         weight: Weight,
-        thresholds: ThresholdsLike,
+        model: Thresholds,
+        relation: Relation | None,
         answer: Callable[[pl.Expr, pl.Expr], pl.Expr],
     ) -> pl.Expr:
-        model = as_thresholds(thresholds)
-        return self._of_set(by, weight, lambda rows: answer(*_set_regions(rows, model)))
+        """A formula of whether γ counts each row, and of the weights."""
+
+        def build(rows: Windows) -> pl.Expr:
+            if relation is None:
+                return answer(_settled(rows, model), rows.weights)
+            from rsframe.namespace import related
+
+            return related.by_settled(rows, relation, model, answer)
+
+        return over_rows(self._expr, by, weight, build)
+
+
+def _read(options: RegionOptions) -> tuple[Weight, Thresholds, Relation | None]:
+    require_known(options, RegionOptions.__optional_keys__)
+    return options.get("weight"), as_thresholds(options.get("thresholds")), options.get("relation")
+
+
+def _settled(rows: Windows, model: Thresholds) -> pl.Expr:
+    """Whether the row's granule is in the positive region of some class."""
+    own = rows.within(_class_regions(rows, model)[0])
+    if model.exact:
+        return own
+    # A granule that is positive for one class settles its rows of the others too.
+    granule = pl.struct(numbered([*rows.keys, rows.belongs]))
+    return once_with_windows(lambda own, granule: own.any().over(granule), own=own, granule=granule)
 
 
 def _pure(rows: Windows) -> pl.Expr:
@@ -225,5 +267,9 @@ def _set_regions(rows: Windows, model: Thresholds) -> tuple[pl.Expr, pl.Expr]:
     return model.positive(*amounts, presence == 1), model.negative(*amounts)
 
 
-def _region_name(positive: pl.Expr, negative: pl.Expr) -> pl.Expr:
+def _accuracy(positive: pl.Expr, negative: pl.Expr, weights: pl.Expr) -> pl.Expr:
+    return regions.accuracy((weights * positive).sum(), (weights * ~negative).sum())
+
+
+def _region_name(positive: pl.Expr, negative: pl.Expr, weights: pl.Expr) -> pl.Expr:
     return (negative.cast(pl.UInt8) + (~positive).cast(pl.UInt8)).cat.to(REGION)

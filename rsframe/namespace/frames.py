@@ -15,11 +15,11 @@ if TYPE_CHECKING:
     from rsframe.analysis.rules import RuleOptions
     from rsframe.analysis.table import DecisionTable
     from rsframe.bayes.model import Model
-    from rsframe.bayes.options import ScoreOptions
     from rsframe.binning.choice import Discretize
     from rsframe.counting.arguments import Columns
     from rsframe.counting.counts import Counts
     from rsframe.namespace.windows import Weight
+    from rsframe.prediction.options import ScoreOptions
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 

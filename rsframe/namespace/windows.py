@@ -37,6 +37,9 @@ class Windows:
     dtype: pl.DataType
     keys: list[pl.Expr]
     weight: pl.Expr | None
+    name: str
+    conditions: list[tuple[str, pl.DataType]]
+    """The name and dtype of each key."""
 
     @property
     def belongs(self) -> pl.Expr:
@@ -82,11 +85,9 @@ class Windows:
 
     def unweighted(self) -> Windows:
         """The same universe, with every row counting once."""
-        return (
-            self
-            if self.weight is None
-            else Windows(self.within(self.value), self.dtype, self.keys, None)
-        )
+        if self.weight is None:
+            return self
+        return replace(self, value=self.within(self.value), weight=None)
 
 
 def over_rows(
@@ -108,23 +109,27 @@ def over_rows(
         # As in a table, a selector never picks what the decision or the weight is made of.
         made_of = [subject, *(expr for expr, _ in typed[len(keys) + 1 :])]
         unwanted = {_ALWAYS, *(name for expr in made_of for name in expr.meta.root_names())}
-        parts: list[Typed] = []
+        parts: list[tuple[str, Typed]] = []
         for (key, found), many in zip(typed[1:], is_many, strict=False):
             if many and isinstance(found, pl.Struct):
                 picked = zip(found.fields, fields(key, found), strict=True)
-                parts += [part for field, part in picked if field.name not in unwanted]
+                parts += [
+                    (field.name, part) for field, part in picked if field.name not in unwanted
+                ]
             else:
-                parts.append((key, found))
+                parts.append((key.meta.output_name(), (key, found)))
         counts = None
         if weight is not None:
             # Only rows with a decision need a sound weight. This also repeats a constant one.
             known = ~is_missing(subject, dtype)
             counts = guarded_weight(pl.when(known).then(as_weight(*typed[-1])).otherwise(0))
-        rows = Windows(subject, dtype, [nan_as_null(*part) for part in parts], counts)
+        values = [nan_as_null(*part) for _, part in parts]
+        dtypes = [(name, found) for name, (_, found) in parts]
+        rows = Windows(subject, dtype, values, counts, subject.meta.output_name(), dtypes)
         result = _evaluated(rows, build, schema)
         if counts is not None and typed[-1][1].is_integer():
             result = pl.when(guarded_total(pl.lit(0), counts.cast(pl.Float64)) == 0).then(result)
-        return result.alias(subject.meta.output_name())
+        return result.alias(rows.name)
 
     return with_nan_as_null(
         [value, *keys, *([] if weight is None else [_as_expr(weight)])], resolved
@@ -143,7 +148,7 @@ def _evaluated(rows: Windows, build: Callable[[Windows], pl.Expr], schema: pl.Sc
     weight = {} if rows.weight is None else {"weight": rows.weight}
 
     def formula(value: pl.Expr, weight: pl.Expr | None = None, **keys: pl.Expr) -> pl.Expr:
-        return build(Windows(value, rows.dtype, list(keys.values()), weight))
+        return build(replace(rows, value=value, keys=list(keys.values()), weight=weight))
 
     result = once_with_windows(formula, value=rows.value, **weight, **keys)
     return result.first() if is_one_value(direct, schema) else result

@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from fractions import Fraction
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rsframe as rs
-from rsframe.analysis.reducts import exhaustive
+from rsframe.analysis.reducts import differences, exhaustive
 from rsframe.errors import DataError, LimitError, OptionError
 
 NAMES = list("abcde")
@@ -137,8 +137,9 @@ def test_a_reduct_with_thresholds_is_minimal(rows):
 def test_all_reducts_by_refinement_equal_those_by_comparing_every_pair(monkeypatch):
     table = rs.granulate(noisy(150, [3] * 12, lambda x: x[0] % 2, noise=1), "y")
     from_pairs = table.reducts()
-    monkeypatch.setattr(exhaustive, "_FEW_PAIRS", 0)
-    monkeypatch.setattr(exhaustive, "_PAIRS_PER_ENTRY", 1)
+    monkeypatch.setattr(differences, "_FEW_PAIRS", 0)
+    monkeypatch.setattr(differences, "_PAIRS_PER_ENTRY", 1)
+    monkeypatch.setattr(differences, "_WEEDING_SETS", 5)
     assert len(from_pairs) > 20
     assert table.reducts() == from_pairs
 
@@ -247,10 +248,47 @@ def test_a_table_without_rows_is_refused(search):
         getattr(table, search)()
 
 
-def test_listing_too_many_attributes_points_to_reduct():
-    table = rs.granulate(noisy(100, [3] * 40, lambda x: x[0], noise=1), "y")
-    with pytest.raises(LimitError, match=r"at most 24 attributes.*reduct\(\)"):
+def is_reduct(table, names):
+    chosen = table.select(names)
+    return chosen.dependency() == 1 and chosen.core() == names
+
+
+def test_a_wide_table_gives_every_reduct():
+    # Row i differs from the last in one group of columns, so a reduct takes one from each group.
+    groups = [range(30), range(30, 66), range(66, 70)]
+    rows = [[int(at in group) for at in range(70)] for group in [*groups, ()]]
+    frame = pl.DataFrame(rows, [f"x{at}" for at in range(70)], orient="row")
+    table = rs.granulate(frame.with_columns(y=pl.Series([1, 1, 1, 0])), "y")
+    assert table.reducts() == [[f"x{at}" for at in each] for each in product(*groups)]
+
+
+def test_too_many_reducts_point_to_most_which_gives_some():
+    table = rs.granulate(noisy(100, [3] * 70, lambda x: x[0], noise=1), "y")
+    with pytest.raises(LimitError, match=r"too many reducts.*most=50"):
         table.reducts()
+    found = table.reducts(most=5)
+    assert len(set(map(tuple, found))) == 5
+    assert all(is_reduct(table, names) for names in found)
+    assert found == table.reducts(most=5) != table.reducts(most=5, seed=1)
+
+
+@pytest.mark.parametrize("limit", ["MOST_REDUCTS", "MOST_WORK"])
+def test_past_a_limit_some_reducts_are_still_drawn(limit, monkeypatch):
+    table = rs.granulate(noisy(40, [3] * 14, lambda x: x[0], noise=1), "y")
+    everything = table.reducts()
+    monkeypatch.setattr(exhaustive, limit, len(everything) - 1 if limit == "MOST_REDUCTS" else 100)
+    monkeypatch.setattr(exhaustive, "_FEW_REDUCTS", 2)
+    with pytest.raises(LimitError, match="most=50"):
+        table.reducts()
+    assert [names in everything for names in table.reducts(most=9)] == [True] * 9
+
+
+@quickly
+@given(ROWS, st.integers(1, 5))
+def test_most_gives_so_many_different_reducts_or_all(rows, most):
+    expected, found = brute_force(rows, "entropy"), table_of(rows).reducts(most=most)
+    assert len(found) == min(most, len(expected))
+    assert found == [names for names in expected if names in found]
 
 
 @pytest.mark.parametrize(

@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
-from rsframe.analysis.reducts.criterion import Criterion
-from rsframe.analysis.reducts.partition import Partition
+from rsframe.analysis.reducts.goal import Goal, Unsettled
 from rsframe.measures.regions import dependency
 from rsframe.runtime.progress import Advance
 
 
-def core(criterion: Criterion, advance: Advance = lambda _: None) -> list[int]:
+def core(criterion: Goal[Unsettled], advance: Advance = lambda _: None) -> list[int]:
     """The attributes that every reduct holds."""
     return [attribute for attribute, _ in _indispensable(criterion, advance)]
 
 
-def significance(gamma: Criterion, advance: Advance) -> list[float]:
+def significance(gamma: Goal[Unsettled], advance: Advance) -> list[float]:
     """For each attribute, γ of all the attributes less γ of the others."""
     falls = [0.0] * gamma.n_attributes
     for attribute, unsettled in _indispensable(gamma, advance):
@@ -21,11 +20,11 @@ def significance(gamma: Criterion, advance: Advance) -> list[float]:
     return falls
 
 
-def _indispensable(criterion: Criterion, advance: Advance) -> Iterator[tuple[int, Partition]]:
+def _indispensable(criterion: Goal[Unsettled], advance: Advance) -> Iterator[tuple[int, Unsettled]]:
     """Each attribute that the others cannot replace, with the rows that they leave unsettled."""
 
     # Halving shares the refinements, so m attributes take m log m passes and not m².
-    def without_each(part: Partition, rest: Sequence[int]) -> Iterator[tuple[int, Partition]]:
+    def without_each(part: Unsettled, rest: Sequence[int]) -> Iterator[tuple[int, Unsettled]]:
         if len(part) and len(rest) > 1:
             left, right = rest[: len(rest) // 2], rest[len(rest) // 2 :]
             yield from without_each(criterion.unsettled(right, part), left)

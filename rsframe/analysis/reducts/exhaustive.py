@@ -1,56 +1,110 @@
-"""Every reduct, from the sets of attributes on which granules that must stay apart agree.
+"""Every reduct, as the minimal hitting sets of the sets of attributes that tell granules apart."""
 
-A subset fails if two granules of different signatures agree on all of it. One flag for each
-subset records the failures, and the reducts are the smallest subsets left. Only close pairs
-matter, and they are found by refining until the granules are small, never by listing all pairs.
-"""
+import random
+from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 
 from rsframe.analysis.reducts.core import core
 from rsframe.analysis.reducts.criterion import Criterion
-from rsframe.analysis.reducts.partition import Ints, Mask, Partition
+from rsframe.analysis.reducts.differences import Differences
+from rsframe.analysis.reducts.greedy import grown_and_pruned
+from rsframe.analysis.reducts.hitting_sets import HittingSets
+from rsframe.analysis.reducts.partition import Partition
 from rsframe.errors import LimitError
+from rsframe.runtime.progress import Advance
 
-MOST_ATTRIBUTES = 24
-MOST_WORK = 2**37  # unsettled entries × subsets
 MOST_REDUCTS = 200_000
+MOST_WORK = 2_000_000_000  # pairs of distinct rows
 
-# Pairs are compared once there are this few, for each entry or in all.
-_PAIRS_PER_ENTRY = 8
-_FEW_PAIRS = 30_000
-_INSTEAD = "Use reduct() for one reduct, or select() fewer attributes first."
+# A search gives up early if an estimate of the number of reducts is this far above the limit.
+_HOPELESS = 10 * MOST_REDUCTS
+# It first looks after so many pairs or difference sets, and again whenever they have doubled.
+_FIRST_LOOK = 30_000_000, 100_000
+# Up to so many reducts are drawn one by one, sooner than all could be listed.
+_FEW_REDUCTS = 100
+_MOST_REPEATS = 20
+_INSTEAD = "Ask for some, as in reducts(most=50), or for one with reduct()."
 
 
-def all_reducts(criterion: Criterion) -> list[list[int]]:
+def all_reducts(criterion: Criterion, advance: Advance) -> list[list[int]]:
     """Every reduct, shortest first, then in the order of the attributes."""
     shared = core(criterion)
     part = criterion.unsettled(shared)
     if not len(part):
         return [shared]
     free = _splitting(part)
-    if len(free) > MOST_ATTRIBUTES:
-        raise LimitError(
-            f"Listing every reduct takes at most {MOST_ATTRIBUTES} attributes outside the core, "
-            f"and this table has {len(free):,}. {_INSTEAD}"
-        )
-    if len(part) << len(free) > MOST_WORK:
-        raise LimitError(
-            f"With {len(free)} attributes outside the core, listing every reduct takes at most "
-            f"{MOST_WORK >> len(free):,} distinct rows, and this table has {len(part):,}. "
-            + _INSTEAD
-        )
-    minimal = _minimal(~_failing_subsets(criterion, part, free))
-    if len(minimal) > MOST_REDUCTS:
-        raise LimitError(
-            f"This table has {len(minimal):,} reducts, and at most {MOST_REDUCTS:,} are listed. "
-            + _INSTEAD
-        )
-    found = [
-        sorted(shared + [attribute for bit, attribute in enumerate(free) if subset >> bit & 1])
-        for subset in minimal.tolist()
-    ]
-    return sorted(found, key=lambda reduct: (len(reduct), reduct))
+    differences = Differences(criterion, free, _Watch())
+    differences.gather(part)
+    found = []
+    for chosen in islice(_unless_hopeless(differences), MOST_REDUCTS + 1):
+        found.append(sorted(shared + [free[at] for at in chosen]))
+        advance(1)
+    if len(found) > MOST_REDUCTS:
+        raise _too_many()
+    return _in_order(found)
+
+
+def some_reducts(criterion: Criterion, most: int, seed: int, advance: Advance) -> list[list[int]]:
+    """So many different reducts, chosen at random, or all if there are no more."""
+    lots, found = random.Random(seed), set[tuple[int, ...]]()
+
+    def any_attribute(_: Partition, chosen: list[int], room: int) -> list[int]:
+        return [lots.choice([at for at in range(criterion.n_attributes) if at not in chosen])]
+
+    def draw() -> bool:
+        """Add reducts until there are enough, or until only known ones come up."""
+        repeats = 0
+        while len(found) < most and repeats < _MOST_REPEATS:
+            reduct = tuple(sorted(grown_and_pruned(criterion, any_attribute)[0]))
+            repeats = repeats + 1 if reduct in found else 0
+            advance(reduct not in found)
+            found.add(reduct)
+        return len(found) == most
+
+    if most > _FEW_REDUCTS or not draw():
+        try:
+            everything = all_reducts(criterion, lambda _: None)
+            return _in_order(lots.sample(everything, min(most, len(everything))))
+        except LimitError:
+            if not draw():
+                raise LimitError(
+                    f"Only {len(found):,} different reducts turned up at random, and the table is "
+                    f"too large to search for the others. Give most={len(found)}."
+                ) from None
+    return _in_order([list(reduct) for reduct in found])
+
+
+class _Watch:
+    """Stops the gathering of difference sets when it is past a limit, or clearly will be."""
+
+    def __init__(self) -> None:
+        self._work, self._sets = _FIRST_LOOK
+
+    def __call__(self, differences: Differences) -> None:
+        if differences.work > MOST_WORK:
+            raise LimitError(
+                f"Listing every reduct of this table takes more than {MOST_WORK:,} comparisons of "
+                f"rows, which is the limit. {_INSTEAD}"
+            )
+        if differences.work > self._work or len(differences) > self._sets:
+            self._work = max(self._work, 2 * differences.work)
+            self._sets = max(self._sets, 2 * len(differences))
+            _unless_hopeless(differences)
+
+
+def _unless_hopeless(differences: Differences) -> HittingSets:
+    search = HittingSets(differences.as_flags())
+    if search.estimate() > _HOPELESS:
+        raise _too_many()
+    return search
+
+
+def _too_many() -> LimitError:
+    return LimitError(
+        f"This table has too many reducts to list: the limit is {MOST_REDUCTS:,}. {_INSTEAD}"
+    )
 
 
 def _splitting(part: Partition) -> list[int]:
@@ -65,73 +119,5 @@ def _splitting(part: Partition) -> list[int]:
     return sorted((at for at in left if left[at] < sizes @ sizes), key=left.__getitem__)
 
 
-def _failing_subsets(criterion: Criterion, root: Partition, free: list[int]) -> Mask:
-    failing = np.zeros(1 << len(free), np.bool_)
-    everything = len(failing) - 1
-    work = 0
-
-    def visit(part: Partition, agreed: int, start: int) -> None:
-        """Record the pairs that agree on `agreed`, and on no other attribute before `start`."""
-        nonlocal work
-        failing[agreed] = True
-        sizes = np.bincount(part.ids)
-        if sizes @ (sizes - 1) // 2 <= _PAIRS_PER_ENTRY * len(part) + _FEW_PAIRS:
-            first, second = _conflicting_pairs(part, criterion.signatures)
-            agreement = np.full(len(first), agreed, np.int32)
-            for bit in range(start, len(free)):
-                codes = part.take(part.arrays.codes[free[bit]])
-                agreement |= (codes.take(first) == codes.take(second)).astype(np.int32) << bit
-            failing[agreement] = True
-            return
-        for bit in range(start, len(free)):
-            # Spreading the flags is costly, so it waits until as much has gone into searching.
-            if (work := work + len(part) + _FEW_PAIRS) > len(failing):
-                _spread_to_subsets(failing)
-                work = 0
-            if failing[agreed | everything >> bit << bit]:
-                return
-            if len(finer := criterion.unsettled([free[bit]], part)):
-                visit(finer, agreed | 1 << bit, bit + 1)
-
-    visit(root, 0, 0)
-    _spread_to_subsets(failing)
-    return failing
-
-
-def _conflicting_pairs(part: Partition, signatures: Ints) -> tuple[Ints, Ints]:
-    """The positions of all pairs of entries that share a granule and differ in signature."""
-    signatures = part.take(signatures)
-    keys = part.ids * (int(signatures.max()) + 1) + signatures
-    order = np.argsort(keys)
-    # Each entry pairs with the stretch from the end of its signature to the end of its granule.
-    begin, end = _run_ends(keys.take(order)), _run_ends(part.ids.take(order))
-    partners = end - begin
-    second = np.arange(partners.sum()) + (end - np.cumsum(partners)).repeat(partners)
-    return order.repeat(partners), order.take(second)
-
-
-def _run_ends(ordered: Ints) -> Ints:
-    ends = np.flatnonzero(np.diff(ordered, append=-1)) + 1
-    return ends.repeat(np.diff(ends, prepend=0))
-
-
-def _spread_to_subsets(flags: Mask) -> None:
-    for bit in range(len(flags).bit_length() - 1):
-        without, holding = _halves(flags, bit)
-        without |= holding
-
-
-def _minimal(flags: Mask) -> Ints:
-    """The flagged subsets with no flagged subset one attribute smaller."""
-    covered = np.zeros_like(flags)
-    for bit in range(len(flags).bit_length() - 1):
-        holding = _halves(covered, bit)[1]
-        holding |= _halves(flags, bit)[0]
-    return np.flatnonzero(flags & ~covered)
-
-
-def _halves(flags: Mask, bit: int) -> tuple[Ints, Ints]:
-    """Views of the subsets without and with an attribute, as words of up to eight flags."""
-    width = min(1 << bit, 8)
-    words = flags.view(f"u{width}").reshape(-1, 2, (1 << bit) // width)
-    return words[:, 0], words[:, 1]
+def _in_order(reducts: Sequence[list[int]]) -> list[list[int]]:
+    return sorted(sorted(reducts), key=len)

@@ -1,12 +1,14 @@
 """One reduct: add the attribute that helps most until that is enough, then prune."""
 
 import math
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from rsframe.analysis.reducts.criterion import Criterion, entropy_losses
+from rsframe.analysis.reducts.goal import Choose, Goal, Unsettled
 from rsframe.analysis.reducts.held_out import LeaveOneOut, first_least, margin
 from rsframe.analysis.reducts.partition import Partition, Tallies
 from rsframe.counting.arrays import CountArrays
@@ -29,50 +31,66 @@ class Selection:
 
 
 def preserving_search(criterion: Criterion, tolerance: float, most: int) -> Selection:
-    """Few attributes that give up at most the share `tolerance` of the criterion's gain."""
-    parts = [criterion.unsettled([])]
-    excesses = [criterion.excess(parts[0])]
-    gain = max(excesses[0], 0.0)
-    structural = tolerance == 0 and criterion.thresholds.exact
-    allowed = tolerance * gain + 1e-12 * criterion.total
+    """`greedy_search` on granules."""
+    return greedy_search(criterion, Chooser(criterion), tolerance, most)
 
-    def enough(part: Partition) -> bool:
-        return not len(part) if structural else criterion.excess(part) <= allowed
+
+def greedy_search(
+    goal: Goal[Unsettled], choose: Choose[Unsettled], tolerance: float, most: int
+) -> Selection:
+    """Few attributes that give up at most the share `tolerance` of the criterion's gain."""
+    chosen, parts, is_enough = grown_and_pruned(goal, choose, tolerance, most)
+    for attribute in chosen[len(parts) - 1 :]:
+        parts.append(goal.unsettled([attribute], parts[-1]))
+    stopped = "max_attributes" if not is_enough else "tolerance" if tolerance else "exact"
+    floor = goal.least_loss
+    return Selection(chosen, [floor + goal.excess(part) for part in parts], stopped)
+
+
+def grown_and_pruned(
+    goal: Goal[Unsettled], choose: Choose[Unsettled], tolerance: float = 0, most: int = sys.maxsize
+) -> tuple[list[int], list[Unsettled], bool]:
+    """Add attributes until they are enough, then drop those that are not needed.
+
+    Also gives what none, the first and so on leave unsettled, as far as that is known, and whether
+    the attributes were enough.
+    """
+    parts = [goal.unsettled([])]
+    is_exact = tolerance == 0 and goal.thresholds.exact
+    allowed = 0 if is_exact else tolerance * max(goal.excess(parts[0]), 0) + 1e-12 * goal.total
+
+    def enough(part: Unsettled) -> bool:
+        return not len(part) if is_exact else goal.excess(part) <= allowed
 
     chosen: list[int] = []
-    chooser = _Chooser(criterion)
-    while not enough(parts[-1]) and len(chosen) < most:
-        for attribute in chooser.next(parts[-1], chosen, most - len(chosen)):
+    while not enough(parts[-1]):
+        if len(chosen) >= most:
+            return chosen, parts, False
+        for attribute in choose(parts[-1], chosen, most - len(chosen)):
             chosen.append(attribute)
-            parts.append(criterion.unsettled([attribute], parts[-1]))
-            excesses.append(criterion.excess(parts[-1]))
+            parts.append(goal.unsettled([attribute], parts[-1]))
 
-    stopped = "tolerance" if tolerance else "exact"
-    if not enough(parts[-1]):
-        stopped = "max_attributes"
-    else:
-        # From the back, so that `parts[at]` is still the partition by the attributes before `at`.
-        at = len(chosen)
-        while (at := at - 1) >= 0:
-            if enough(criterion.unsettled(chosen[at + 1 :], parts[at])):
-                del chosen[at], parts[at + 1 :], excesses[at + 1 :]
+    # From the back, so that `parts[at]` is still what the attributes before `at` leave.
+    at = len(chosen)
+    while (at := at - 1) >= 0:
+        if enough(goal.unsettled(chosen[at + 1 :], parts[at])):
+            del chosen[at], parts[at + 1 :]
+            if not goal.thresholds.exact:
+                # Such a γ is not monotone, so the later attributes are tried again.
                 for attribute in chosen[at:]:
-                    parts.append(criterion.unsettled([attribute], parts[-1]))
-                    excesses.append(criterion.excess(parts[-1]))
-                if not criterion.thresholds.exact:
-                    at = len(chosen)  # such a γ is not monotone, so earlier verdicts have lapsed
-    floor = criterion.least_loss
-    return Selection(chosen, [floor + excess for excess in excesses], stopped)
+                    parts.append(goal.unsettled([attribute], parts[-1]))
+                at = len(chosen)
+    return chosen, parts, True
 
 
-class _Chooser:
-    """Picks what a preserving search adds next."""
+class Chooser:
+    """Picks the attributes that a greedy search on granules adds next."""
 
     def __init__(self, criterion: Criterion) -> None:
         self.criterion = criterion
         self.held_out: LeaveOneOut | None = LeaveOneOut.of(criterion.arrays)
 
-    def next(self, part: Partition, chosen: list[int], room: int) -> Sequence[int]:
+    def __call__(self, part: Partition, chosen: list[int], room: int) -> Sequence[int]:
         criterion = self.criterion
         sample = _some_granules(part)
         granules = _granules(sample.cells())

@@ -107,13 +107,7 @@ class LeaveOneOut:
         if len(part) <= size:
             return part
         kept = np.flatnonzero(part.take(self._lots) < size / len(part) * 2**32)
-        entries = part.positions.take(kept)
-        arrays = replace(
-            self.arrays,
-            codes=[codes.take(entries) for codes in self.arrays.codes],
-            labels=self.arrays.labels.take(entries),
-            weights=self.arrays.weights.take(entries),
-        )
+        arrays = self.arrays.take(part.positions.take(kept))
         return Partition(arrays, None, part.ids.take(kept), part.count)
 
     @cached_property

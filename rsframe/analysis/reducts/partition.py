@@ -71,6 +71,12 @@ class Partition:
         """Where this partition's entries stand in the counts."""
         return np.arange(len(self)) if self.entries is None else self.entries
 
+    def by_entry(self) -> Ints:
+        """The granule of each entry of the counts, for a partition that has them all."""
+        ids = np.empty(len(self), np.intp)
+        ids[self.positions] = self.ids
+        return ids
+
     @cached_property
     def labels(self) -> Ints:
         return self.take(self.arrays.labels)
@@ -179,22 +185,23 @@ class Partition:
 
 def project(arrays: CountArrays, attributes: Sequence[int]) -> CountArrays:
     """The same rows counted on some of the attributes, in the order of their values."""
+    return merged(arrays, attributes)[0]
+
+
+def merged(arrays: CountArrays, attributes: Sequence[int]) -> tuple[CountArrays, Ints]:
+    """`project`, and the new entry that each old one went into."""
     with_class = replace(
         arrays, codes=[*arrays.codes, arrays.labels], sizes=[*arrays.sizes, arrays.n_classes]
     )
     part = Partition.whole(with_class).refine([*attributes, len(arrays.codes)])
-    weights = np.bincount(part.ids, part.weights, part.count)
+    weights = np.zeros(part.count, arrays.weights.dtype)
+    np.add.at(weights, part.ids, part.take(arrays.weights))
     one_of = np.empty(part.count, np.intp)
     one_of[part.ids] = part.positions
-    entries = one_of[weights > 0]
-    totals: NDArray[Any] = weights[weights > 0].astype(arrays.weights.dtype)
-    return CountArrays(
-        codes=[arrays.codes[attribute].take(entries) for attribute in attributes],
-        sizes=[arrays.sizes[attribute] for attribute in attributes],
-        ordered=[arrays.ordered[attribute] for attribute in attributes],
-        labels=arrays.labels.take(entries),
-        weights=totals,
-        n_classes=arrays.n_classes,
+    used = np.flatnonzero(weights)
+    distinct = arrays.on(attributes).take(one_of.take(used))
+    return replace(distinct, weights=weights.take(used)), _ranks(used, part.count).take(
+        part.by_entry()
     )
 
 

@@ -1,18 +1,20 @@
 """The searches for attributes, from their options to results under the attributes' names."""
 
 import math
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from rsframe.analysis.reducts import core as indispensable
 from rsframe.analysis.reducts.criterion import Criterion
-from rsframe.analysis.reducts.exhaustive import all_reducts
+from rsframe.analysis.reducts.exhaustive import all_reducts, some_reducts
+from rsframe.analysis.reducts.goal import Choose, Goal, Unsettled
 from rsframe.analysis.reducts.greedy import (
     Selection,
+    greedy_search,
     held_out_gains,
     held_out_search,
-    preserving_search,
 )
 from rsframe.analysis.reducts.held_out import LeaveOneOut
 from rsframe.analysis.reducts.partition import Partition
@@ -32,27 +34,32 @@ def searchable(counts: Counts) -> CountArrays:
     return arrays
 
 
-def significance(dependency: Criterion, names: list[str], runtime: Runtime) -> pl.DataFrame:
+def significance(dependency: Goal[Any], names: list[str], runtime: Runtime) -> pl.DataFrame:
     """`attribute`, and how far γ falls without it."""
-    with runtime.step("Leaving out each attribute", len(names)) as advance:
+    with runtime.step("Leaving out each attribute", len(names), "attributes") as advance:
         falls = indispensable.significance(dependency, advance)
     return pl.DataFrame([_attribute_column(names), pl.Series("significance", falls, pl.Float64)])
 
 
-def core(criterion: Criterion, names: list[str], runtime: Runtime) -> list[str]:
+def core(criterion: Goal[Any], names: list[str], runtime: Runtime) -> list[str]:
     """The attributes that every reduct holds."""
-    with runtime.step("Leaving out each attribute", len(names)) as advance:
+    with runtime.step("Leaving out each attribute", len(names), "attributes") as advance:
         return [names[at] for at in indispensable.core(criterion, advance)]
 
 
 def reduct(
-    criterion: Criterion, names: list[str], tolerance: float, most: int | None, runtime: Runtime
+    criterion: Goal[Unsettled],
+    choose: Choose[Unsettled],
+    names: list[str],
+    tolerance: float,
+    most: int | None,
+    runtime: Runtime,
 ) -> Reduct:
     """One reduct that keeps the criterion, or all but the share `tolerance` of its gain."""
     if require_number("tolerance", tolerance, most=1) == 1:
         raise OptionError("tolerance must be below 1, or no attribute would be needed.")
     with runtime.step("Searching for a reduct"):
-        found = preserving_search(criterion, tolerance, _most_attributes(most, names))
+        found = greedy_search(criterion, choose, tolerance, _most_attributes(most, names))
     return _result(criterion, names, found, found.losses)
 
 
@@ -69,10 +76,18 @@ def held_out_reduct(
     return _result(criterion, names, found, losses, held_out_loss=pl.Series(bits))
 
 
-def reducts(criterion: Criterion, names: list[str], runtime: Runtime) -> list[list[str]]:
-    """Every reduct, shortest first."""
-    with runtime.step("Listing reducts"):
-        return [[names[at] for at in attributes] for attributes in all_reducts(criterion)]
+def reducts(
+    criterion: Criterion, names: list[str], most: int | None, seed: int, runtime: Runtime
+) -> list[list[str]]:
+    """Every reduct, or `most` of them, shortest first."""
+    most = None if most is None else require_whole("most", most, 1)
+    seed = require_whole("seed", seed)
+    with runtime.step("Listing reducts", most, "reducts") as advance:
+        if most is None:
+            found = all_reducts(criterion, advance)
+        else:
+            found = some_reducts(criterion, most, seed, advance)
+    return [[names[at] for at in attributes] for attributes in found]
 
 
 def importance(arrays: CountArrays, names: list[str], runtime: Runtime) -> pl.DataFrame:
@@ -96,7 +111,7 @@ def _most_attributes(most: int | None, names: list[str]) -> int:
 
 
 def _result(
-    criterion: Criterion, names: list[str], found: Selection, losses: list[float], **more: pl.Series
+    criterion: Goal[Any], names: list[str], found: Selection, losses: list[float], **more: pl.Series
 ) -> Reduct:
     """`losses` are the criterion's, before the first attribute and after each."""
     chosen = [names[at] for at in found.attributes]

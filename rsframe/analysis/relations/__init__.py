@@ -1,0 +1,1 @@
+"""Rough sets under relations other than equality: dominance, tolerance and neighbourhoods."""
