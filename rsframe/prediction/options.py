@@ -4,6 +4,7 @@ from typing import Any
 
 from rsframe.io.source import ReadOptions
 from rsframe.measures.thresholds import ThresholdsLike
+from rsframe.prediction.outputs import Outputs
 
 
 class ScoreOptions(ReadOptions, total=False):
@@ -13,4 +14,5 @@ class ScoreOptions(ReadOptions, total=False):
     thresholds: ThresholdsLike
     target_class: Any
     explain: int
+    outputs: Outputs
     max_unknown: float

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from rsframe.columns import Typed
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.decision import Decision
+from rsframe.prediction.memo import Memo
 from rsframe.prediction.stages import Stages
 
 
@@ -41,6 +42,10 @@ class Predictor(Protocol):
     @property
     def training(self) -> TrainingCounts | None:
         """None for a rule set, which keeps no such counts."""
+
+    @property
+    def memo(self) -> Memo | None:
+        """Where to keep its expressions between calls, if they are worth keeping."""
 
     def outputs(
         self, inputs: Sequence[Typed], stages: Stages, **options: Any

@@ -1,18 +1,22 @@
-"""A predictor's output columns, on a frame or on a struct."""
+"""Score a frame or a struct with any predictor."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import polars as pl
 
-from rsframe.columns import Typed, fields, named
+from rsframe.columns import Typed, column, named, numbered
 from rsframe.counting.arguments import Columns, resolve
+from rsframe.dtypes import kind_of
 from rsframe.encoding.cells import LookUp, gathered, listed
 from rsframe.encoding.inputs import inputs_of
 from rsframe.encoding.matching import matched, matched_name
 from rsframe.engine.expressions import with_dtypes
+from rsframe.engine.shortcuts import collect_as_written, is_struct_of
 from rsframe.errors import ColumnError, listing
 from rsframe.io.source import ReadOptions, Source, SourceLike, open_source
+from rsframe.prediction.outputs import Outputs, chosen_outputs, refuse_clashes
 from rsframe.prediction.predictor import Predictor
 from rsframe.prediction.stages import Stages
 
@@ -26,12 +30,23 @@ def open_for_scoring(source: SourceLike, options: dict[str, Any]) -> Source:
 def score_source(
     predictor: Predictor, source: Source, keep: Columns | None, **options: Any
 ) -> pl.DataFrame | pl.LazyFrame:
-    """`score_plan`, collected if the source is a frame in memory."""
-    inputs = inputs_of(predictor.attributes, source)
-    is_eager = isinstance(source.data, pl.DataFrame)
-    kept, look_up = kept_columns(source, keep), gathered if is_eager else listed
-    plan = score_plan(predictor, inputs.frame, inputs.columns, kept, look_up, **options)
-    return plan.collect() if is_eager else plan
+    """The kept columns and the scores: a DataFrame for rows in memory, and otherwise a plan."""
+    if not isinstance(rows := source.data, pl.DataFrame):
+        inputs, kept = inputs_of(predictor.attributes, source), kept_columns(source, keep)
+        return score_plan(predictor, inputs.frame, inputs.columns, kept, listed, **options)
+
+    def build() -> Callable[[pl.LazyFrame], pl.LazyFrame]:
+        inputs = inputs_of(predictor.attributes, source).columns
+        return _transform(predictor, inputs, kept_columns(source, keep), gathered, options)
+
+    dtypes = dict(zip(rows.columns, rows.dtypes, strict=True))
+    transform = None
+    if predictor.memo is not None:
+        layout = source.columns, rows.columns, list(dtypes.values())
+        transform = predictor.memo.recall(
+            ("frame", keep, options), layout, lambda: build() if _fits(predictor, dtypes) else None
+        )
+    return collect_as_written((transform or build())(source.frame()), rows.height)
 
 
 def kept_columns(source: Source, keep: Columns | None) -> dict[str, pl.Expr]:
@@ -48,42 +63,84 @@ def score_plan(
     **options: Any,
 ) -> pl.LazyFrame:
     """The kept columns and then the scores, where `inputs` has a column for each attribute."""
-    stages = Stages(pl.col, look_up)
-    scores = _scores(predictor, inputs, stages, **options)
-    if clash := [name for name in scores if name in kept]:
-        raise ColumnError(
-            f"The input has a column {listing(clash)} already, which could pass for the new one. "
-            'Give the new columns a prefix, as in prefix="new_" (--prefix), or drop it.'
-        )
-    return stages.on_frame(frame).select(*kept.values(), *named(scores))
+    return _transform(predictor, inputs, kept, look_up, options)(frame)
 
 
 def score_struct(predictor: Predictor, struct: pl.Expr, **options: Any) -> pl.Expr:
     """A struct of scores, from a struct that has a field for each attribute."""
-    attributes = predictor.attributes
 
     def build(typed: list[Typed]) -> pl.Expr:
         values, dtype = typed[0]
         if not isinstance(dtype, pl.Struct):
             raise ColumnError("Score a struct of columns: pl.struct(pl.all()).rough.score(model).")
-        given = dict(zip(dtype.to_schema(), fields(values, dtype), strict=True))
-        names = [matched_name(each.name, given, each.from_text) for each in attributes]
-        if absent := [name for name in names if name not in given]:
-            raise ColumnError(f"The struct lacks {listing(absent)}. It has {listing(given)}.")
-        stages = Stages(pl.field, listed)
-        places = {name: str(at) for at, name in enumerate(given)}
-        typed = [(pl.field(places[name]), given[name][1]) for name in names]
-        inputs = list(map(matched, attributes, typed))
-        scores = _scores(predictor, inputs, stages, **options)
-        staged = stages.on_struct(values.struct.rename_fields(list(places.values())))
-        result = pl.struct(named(scores)).alias("scores")
-        return staged.struct.with_fields(result).struct.field("scores")
+        schema = dtype.to_schema()
+        # Polars copies a struct's whole dtype for each field that is read, which takes seconds
+        # for thousands of fields. So a struct of plain columns is bypassed for those columns.
+        is_bypassed = is_struct_of(values, list(map(column, schema)))
+        of_fields = partial(_of_fields, predictor, schema, is_bypassed, options)
+        if predictor.memo is not None:
+            arguments = "struct", is_bypassed, options
+            of_fields = partial(predictor.memo.recall, arguments, list(schema.items()), of_fields)
+        stages, scores = of_fields()
+        if is_bypassed:
+            values = pl.struct(numbered([column(next(iter(schema))).is_null()]))
+        else:
+            values = values.struct.rename_fields([str(at) for at in range(len(schema))])
+        return stages.on_struct(values).struct.eval(named(scores)).alias("scores")
 
     return with_dtypes([struct], build)
 
 
-def _scores(
-    predictor: Predictor, inputs: Sequence[Typed], stages: Stages, prefix: str = "", **options: Any
-) -> dict[str, pl.Expr]:
-    outputs = predictor.outputs(inputs, stages, **options)
-    return {(prefix or "") + name: expr for name, expr in outputs.items()}
+def _transform(
+    predictor: Predictor,
+    inputs: Sequence[Typed],
+    kept: dict[str, pl.Expr],
+    look_up: LookUp,
+    options: dict[str, Any],
+) -> Callable[[pl.LazyFrame], pl.LazyFrame]:
+    stages, scores = _formula(predictor, inputs, pl.col, look_up, **options)
+    refuse_clashes(scores, kept)
+    columns = [*kept.values(), *named(scores)]
+    return lambda frame: stages.on_frame(frame).select(columns)
+
+
+def _of_fields(
+    predictor: Predictor, schema: Any, is_bypassed: bool, options: dict[str, Any]
+) -> tuple[Stages, dict[str, pl.Expr]]:
+    """`_formula` for a struct whose fields have been renamed to their positions."""
+    attributes, places = predictor.attributes, {name: str(at) for at, name in enumerate(schema)}
+    names = [matched_name(each.name, schema, each.from_text) for each in attributes]
+    if absent := [name for name in names if name not in schema]:
+        raise ColumnError(f"The struct lacks {listing(absent)}. It has {listing(schema)}.")
+    typed = [(column(n) if is_bypassed else pl.field(places[n]), schema[n]) for n in names]
+    return _formula(predictor, list(map(matched, attributes, typed)), pl.field, listed, **options)
+
+
+def _formula(
+    predictor: Predictor,
+    inputs: Sequence[Typed],
+    reference: Callable[[str], pl.Expr],
+    look_up: LookUp,
+    /,
+    prefix: str = "",
+    outputs: Outputs = None,
+    **options: Any,
+) -> tuple[Stages, dict[str, pl.Expr]]:
+    """The chosen outputs by name, and just the stages that they build on."""
+    stages = Stages(reference, look_up)
+    scores = chosen_outputs(predictor.outputs(inputs, stages, **options), outputs, prefix)
+    if outputs is not None:
+        traced, results = stages, scores
+        if reference is not pl.col:
+            traced, results = _formula(predictor, inputs, pl.col, gathered, prefix, **options)
+        stages.keep_only(traced.needed_for(results[name] for name in scores))
+    return stages, scores
+
+
+def _fits(predictor: Predictor, dtypes: dict[str, pl.DataType]) -> bool:
+    """Whether the dtypes alone settle how the columns are read, with no look at their values."""
+    found = ((each, dtypes.get(each.name)) for each in predictor.attributes)
+    return all(
+        dtype is not None and (dtype == pl.Null or kind_of(dtype) == kind_of(attribute.dtype))
+        for attribute, dtype in found
+    )

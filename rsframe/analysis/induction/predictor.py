@@ -29,6 +29,7 @@ class RulePredictor:
 
     rule_set: RuleSet
     training = None
+    memo = None
 
     @property
     def attributes(self) -> Sequence[Attribute]:
