@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Unpack, overload
@@ -14,20 +14,17 @@ from rsframe.analysis import approximations
 from rsframe.batch.guard import warn_if_broken
 from rsframe.batch.report import Report
 from rsframe.batch.scoring import score_parquet
-from rsframe.bayes import explanation, naive, storage
+from rsframe.bayes import explanation, storage, tables
 from rsframe.bayes.learned import Learned
 from rsframe.bayes.predictor import ModelPredictor
 from rsframe.binning.bins import Bins
 from rsframe.columns import free_name
 from rsframe.counting.arguments import Columns
-from rsframe.counting.universe import CLASS
 from rsframe.display import plots
 from rsframe.display.document import Block, Displayed
-from rsframe.display.phrases import value_text
 from rsframe.display.text import counted
-from rsframe.dtypes import is_text
 from rsframe.encoding.inputs import inputs_of
-from rsframe.errors import listing
+from rsframe.errors import OptionError, listing
 from rsframe.io.atomic import PathLike
 from rsframe.io.saved import write_saved
 from rsframe.io.source import ReadOptions, SourceLike, open_source, scan
@@ -98,42 +95,80 @@ class Model(Displayed):
         used = pl.Series(free_name("prior", decision.names), self._learned.prior)
         return table.collect().with_columns(used)
 
-    def likelihoods(self) -> pl.DataFrame:
-        """`attribute`, `value` (as text), the decision, `count`, and the smoothed `likelihood`."""
-        learned, n_classes = self._learned, len(self.classes)
-        schema = {"attribute": pl.String, "value": pl.String, CLASS: pl.Int64}
-        parts = [pl.DataFrame(schema=schema | {"count": pl.Int64, "likelihood": pl.Float64})]
-        tables = zip(learned.attributes, learned.value_counts, learned.strengths, strict=True)
-        for attribute, counts, strength in tables:
-            seen = np.flatnonzero(counts.any(axis=1))
-            values = attribute.decode(pl.lit(pl.Series(np.repeat(seen, n_classes))))
-            dtype = attribute.listing.dtype
-            parts.append(
-                pl.select(
-                    pl.lit(attribute.name).alias("attribute"),
-                    (values.cast(pl.String) if is_text(dtype) else value_text(values, dtype)).alias(
-                        "value"
-                    ),
-                    pl.Series(CLASS, np.tile(np.arange(n_classes), len(seen))),
-                    count=counts[seen].ravel(),
-                    likelihood=naive.likelihoods(counts, strength).ravel(),
-                )
-            )
-        own = {
-            name: pl.col(name).alias(free_name(name, self.decision)) for name in parts[0].columns
-        }
-        attribute_name, value, _, *figures = own.values()
-        classes = learned.decision.columns(pl.col(CLASS))
-        table = pl.concat(parts, how="vertical_relaxed")
-        return table.select(attribute_name, value, *classes, *figures)
-
     def terms(self) -> pl.DataFrame:
         """The model's tables, ranked: `term`, the `cells` that hold rows, and `influence`.
 
-        Influence is the mean size, over the training rows, of the term's push for or against
-        the row's own class, in nats.
+        Influence is the mean size, over the training rows, of the term's effect on the row's own
+        class, in nats.
         """
-        return explanation.ranked_terms(self._learned)
+        return tables.ranked_terms(self._predictor.wording)
+
+    def scorecard(self, target_class: Any = None) -> pl.DataFrame:
+        """The whole model as a table: the prior, and then a line for each condition of each term.
+
+        `term` and `condition` are those of `explain`. `rows` counts the training rows that meet
+        the condition, `rate` is the target class's share of them, and `score` is what the
+        condition adds to the log odds of that class. With two classes, the scores of the lines
+        that a row meets add up to its log odds.
+
+        Parameters
+        ----------
+        target_class
+            By default the rarer of two classes. With three or more, the default is a card for
+            each class, told apart by a last column `class`.
+
+        Examples
+        --------
+        >>> from rsframe import fit
+        >>> rows = pl.DataFrame({"debt": ["high"] * 2 + ["low"] * 4, "bad": [1, 1, 0, 0, 0, 0]})
+        >>> card = fit(rows, "bad", method="naive").scorecard()
+        >>> for condition, rate, score in card.select("condition", "rate", "score").rows():
+        ...     print(condition, rate and round(rate, 2), round(score, 2))
+        None 0.33 -0.69
+        debt = high 1.0 1.5
+        debt = low 0.0 -1.2
+        debt is null or unseen None 0.0
+        """
+        wording, classes = self._predictor.wording, self._learned.decision.classes
+        if target_class is not None or len(classes) <= 2:
+            return tables.scorecard(wording, [self._target(target_class)])[0]
+        cards = pl.concat(tables.scorecard(wording, range(len(classes))))
+        codes = pl.int_range(cards.height, eager=True) // (cards.height // len(classes))
+        return cards.with_columns(classes.gather(codes).alias("class"))
+
+    def plot_term(self, term: str | Sequence[str], target_class: Any = None) -> plots.Figure:
+        """A plotly figure of one term's lines of the scorecard, over the rows behind them.
+
+        Parameters
+        ----------
+        term
+            A name from `terms()`, or a list of the term's attributes.
+        target_class
+            By default the rarest class.
+        """
+        wording, target = self._predictor.wording, self._target(target_class)
+        found, label = tables.find_term(wording, term), self._learned.decision.labels()[target]
+        cells = tables.term_cells(wording, found, target)
+        return plots.term_effect(cells, wording.attributes(found), label)
+
+    def _target(self, target_class: Any) -> int:
+        """The code of the named class, or else of the rarest, which is the last if several tie."""
+        if target_class is not None:
+            return self._learned.decision.position(target_class)
+        frequencies = self._learned.frequencies
+        return int(np.flatnonzero(frequencies == frequencies.min())[-1])
+
+    def likelihoods(self) -> pl.DataFrame:
+        """`attribute`, `value` (as text), the decision, `count`, and the smoothed `likelihood`.
+
+        Only a naive model has likelihoods. `scorecard` shows a model of either method.
+        """
+        if self.method != "naive":
+            raise OptionError(
+                "A granular model does not score by likelihoods. scorecard() shows its tables, "
+                'and fit(..., method="naive") makes a model that has them.'
+            )
+        return tables.likelihoods(self._learned)
 
     @overload
     def score(
@@ -163,13 +198,17 @@ class Model(Displayed):
             The columns to carry over: all by default, and none for `[]`.
         prefix
             Goes before the name of each new column.
-        thresholds, target_class
-            Add `calibrated`, a probability checked on held-out rows, and a `verdict` on it. For
-            `target_class` that is accept, defer or reject. Without one it is accept or defer,
-            for the predicted class.
+        target_class
+            The class that verdicts and reasons are about. By default it is each row's prediction.
+        thresholds
+            Add `calibrated`, the class's probability as checked on held-out rows, and a `verdict`
+            on it: accept, defer or reject. A predicted class is never rejected.
         explain
             Add this many columns `reason_1`, `reason_2`, ...: the conditions that speak most for
-            the prediction.
+            the class, or null where fewer do.
+        outputs
+            Only these of the new columns, in this order, named with or without the prefix. The
+            others are not computed.
         max_unknown
             A frame in memory draws a warning if a column's share of null and unseen values has
             risen by more than this since training. The default is 0.5, and 1 never warns.
@@ -187,17 +226,44 @@ class Model(Displayed):
         source = open_for_scoring(frame, rest)
         max_unknown = require_number("max_unknown", rest.pop("max_unknown", 0.5), 0, 1)
         scored = score_source(self._predictor, source, keep, **rest)
-        if isinstance(scored, pl.DataFrame) and max_unknown < 1:
-            warn_if_broken(self._predictor, source)
+        if isinstance(scored, pl.DataFrame):
+            warn_if_broken(self._predictor, source, max_unknown)
         return scored
 
     def score_parquet(
         self, source: SourceLike, target: PathLike, keep: Columns | None = None, **options: Any
     ) -> Report:
-        """Score files into one `.parquet` file, or into a folder that mirrors them.
+        """Score rows into files, in order and in bounded memory, and return a report of the run.
 
-        Takes the options of `score` and `rs.scan`, and `resume`, `max_unknown`, `progress` and
-        `client`. Returns a report of the run.
+        A failure leaves earlier output whole, and no partial file.
+
+        Parameters
+        ----------
+        source
+            Anything that `rs.scan` opens: a frame, a file, a glob, a folder or a list of files.
+        target
+            One file if it ends in ``.parquet``, and otherwise a folder that mirrors the inputs.
+        keep, prefix, target_class, thresholds, explain, outputs
+            As in `score`. `keep` takes columns as they are, not expressions.
+        resume
+            Skip the files that the same model and options have made from the same input.
+        max_unknown
+            Write nothing, and raise `DriftError`, if a column's share of null and unseen values
+            has risen by more than this since training, in a batch or a file of at least 100 rows.
+            The default is 0.5, and 1 accepts any batch.
+        memory_limit, client, progress
+            As in `rs.fit`. A Dask client's workers must share the caller's file system.
+        **read
+            Options of `rs.scan`.
+
+        Examples
+        --------
+        >>> from tempfile import TemporaryDirectory
+        >>> from rsframe import fit
+        >>> model = fit(pl.DataFrame({"a": [0, 0, 1], "y": ["no", "no", "yes"]}), "y")
+        >>> with TemporaryDirectory() as folder:
+        ...     model.score_parquet(pl.DataFrame({"a": [0, 1, 1]}), folder).rows
+        3
         """
         return score_parquet(self._predictor, source, target, keep, **options)
 
@@ -208,10 +274,9 @@ class Model(Displayed):
         """
         source = open_source(frame, **read)
         inputs = inputs_of(self._learned.attributes, source)
+        scorer, wording = self._predictor.scorer, self._predictor.wording
         with source.reading(inputs.needs):
-            return explanation.explain(
-                self._predictor.scorer, inputs.frame, inputs.columns
-            ).collect()
+            return explanation.explain(scorer, wording, inputs.frame, inputs.columns).collect()
 
     def plot(self, frame: SourceLike, row: int = 0, **read: Unpack[ReadOptions]) -> plots.Figure:
         """A plotly figure of the `explain` of one row."""

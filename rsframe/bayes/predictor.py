@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -12,15 +12,17 @@ import numpy as np
 import polars as pl
 
 from rsframe.bayes import storage
-from rsframe.bayes.explanation import reasons
+from rsframe.bayes.conditions import Wording
 from rsframe.bayes.learned import Learned
+from rsframe.bayes.reasons import Reasons
 from rsframe.bayes.scorer import Posterior, Scorer
 from rsframe.columns import Typed
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.decision import Decision
-from rsframe.errors import ColumnError, OptionError, listing
+from rsframe.errors import ColumnError, listing
 from rsframe.measures.thresholds import Thresholds, ThresholdsLike, as_thresholds
 from rsframe.options import require_known, require_whole
+from rsframe.prediction.memo import Memo
 from rsframe.prediction.options import ScoreOptions
 from rsframe.prediction.predictor import TrainingCounts
 from rsframe.prediction.stages import Stages
@@ -34,6 +36,8 @@ class ModelPredictor:
     """Scores rows with what a fit has learned."""
 
     learned: Learned
+    memo: Memo = field(default_factory=Memo, init=False, repr=False)
+    _reasons: dict[int | None, Reasons] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def attributes(self) -> Sequence[Attribute]:
@@ -46,6 +50,10 @@ class ModelPredictor:
     @cached_property
     def scorer(self) -> Scorer:
         return Scorer.of(self.learned)
+
+    @cached_property
+    def wording(self) -> Wording:
+        return Wording(self.learned)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -74,34 +82,41 @@ class ModelPredictor:
     ) -> dict[str, pl.Expr]:
         require_known(unknown, ScoreOptions.__annotations__)
         explain = require_whole("explain", explain or 0, 0, _MOST_REASONS)
-        learned, labels = self.learned, self.decision.labels()
+        labels = self.decision.labels()
         if twice := [label for label, times in Counter(labels).items() if times > 1]:
             raise ColumnError(f"Two classes would both be written {listing(twice)}. Rename one.")
+        target = None if target_class is None else self.decision.position(target_class)
         posterior = self.scorer.posterior(inputs, stages)
         scores = {"prediction": stages.look_up(self.decision.classes, posterior.label)}
         scores |= {f"p_{name}": p for name, p in zip(labels, posterior.probabilities, strict=True)}
         if thresholds is not None:
-            target = None if target_class is None else self.decision.position(target_class)
-            scores |= _verdict(learned, posterior, stages, as_thresholds(thresholds), target)
-        elif target_class is not None:
-            raise OptionError("target_class names the class of a verdict, so it needs thresholds.")
+            scores |= _verdict(self.learned, posterior, stages, as_thresholds(thresholds), target)
         if explain:
-            scores |= reasons(learned, posterior, stages, explain)
+            if target not in self._reasons:
+                self._reasons[target] = Reasons.of(self.wording, target)
+            found = self._reasons[target].strongest(posterior, stages, explain)
+            scores |= {f"reason_{place}": text for place, text in enumerate(found, start=1)}
         return scores
 
 
 def _verdict(
-    learned: Learned, posterior: Posterior, stages: Stages, model: Thresholds, target: int | None
+    learned: Learned, posterior: Posterior, stages: Stages, limits: Thresholds, target: int | None
 ) -> dict[str, pl.Expr]:
     """Yao and Zhou's three-way decision: the regions, with a probability in place of μ."""
     if target is None:
         curve, stated = learned.calibration.predicted, pl.max_horizontal(posterior.probabilities)
+        frequency = stages.look_up(pl.Series(learned.frequencies), posterior.label)
     else:
         curve, stated = learned.calibration.classes[target], posterior.probabilities[target]
-        posterior = replace(posterior, label=pl.lit(target))
+        frequency = pl.lit(learned.frequencies[target])
     (calibrated,) = stages.add([curve.at(stated, stages.look_up)])
-    amounts = calibrated, 1.0, stages.look_up(pl.Series(learned.frequencies), posterior.label), 1.0
-    code = (~model.positive(*amounts)).cast(pl.UInt8)
-    if target is not None:
-        code += model.negative(*amounts).cast(pl.UInt8)
+    amounts = calibrated, 1.0, frequency, 1.0
+    accepted, rejected = limits.positive(*amounts), limits.negative(*amounts)
+    if target is None:
+        code = (~accepted).cast(pl.UInt8)
+    elif limits.factor is None and limits.alpha == limits.beta:
+        # One threshold leaves nothing to defer, not even a probability that is exactly on it.
+        code = rejected.cast(pl.UInt8) * 2
+    else:
+        code = (~accepted).cast(pl.UInt8) + rejected.cast(pl.UInt8)
     return {"calibrated": calibrated, "verdict": code.cat.to(VERDICT)}

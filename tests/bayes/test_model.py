@@ -219,6 +219,85 @@ def test_filter_and_head_reach_the_scan(model, customers, tmp_path):
     assert "SLICE: " in scored.head(3).explain().split("SCAN")[-1]
 
 
+@pytest.mark.parametrize("outputs", ["p_stay", ["reason_2", "new_prediction"], ("verdict",)])
+def test_only_the_outputs_asked_for_are_given(model, customers, outputs):
+    options = {"thresholds": (0.9, 0.1), "explain": 2, "prefix": "new_"}
+    names = [outputs] if isinstance(outputs, str) else outputs
+    expected = model.score(customers, **options).select(
+        "plan", *("new_" + name.removeprefix("new_") for name in names)
+    )
+    options["outputs"] = outputs
+    as_struct = pl.struct(pl.all()).rough.score(model, **options)
+    for found in (
+        model.score(customers, ["plan"], **options),
+        model.score(customers.lazy(), ["plan"], **options).collect(),
+        customers.select("plan", as_struct).unnest("scores"),
+    ):
+        assert_frame_equal(found, expected, check_exact=True)
+
+
+def test_the_work_for_other_outputs_is_skipped(model, customers):
+    def plan_size(**options):
+        as_struct = pl.struct(pl.all()).rough.score(model, outputs="p_stay", **options)
+        plans = model.score(customers.lazy(), outputs="p_stay", **options), as_struct
+        return [
+            len(plan.explain(optimized=False)) for plan in (plans[0], plans[0].select(plans[1]))
+        ]
+
+    assert plan_size(thresholds=(0.9, 0.1), explain=3) == plan_size()
+
+
+@pytest.mark.parametrize(
+    ("outputs", "message"),
+    [
+        (["p_gone"], "choices are 'prediction', 'p_leave', 'p_stay', 'p_upgrade'"),
+        (["verdict"], "with the option thresholds"),
+        (["reason_1"], "with the option explain"),
+        (["plan"], "go in keep"),
+        ([], "at least one"),
+        (7, "no output 7"),
+    ],
+)
+def test_an_unknown_output_lists_the_choices(model, customers, outputs, message):
+    with pytest.raises(rs.OptionError, match=message):
+        model.score(customers, outputs=outputs)
+
+
+def test_only_outputs_that_are_given_can_clash(model, customers):
+    frame = customers.with_columns(prediction=0)
+    assert model.score(frame, outputs="p_stay").columns == [*frame.columns, "p_stay"]
+
+
+def test_one_call_leaves_no_trace_in_the_next(model, customers):
+    fresh, rows = pickle.loads(pickle.dumps(model)), customers.head(5)
+    blank = rows.with_columns(months=pl.lit(None, pl.String))
+    for frame, keep, options in (
+        (rows, None, {}),
+        (rows.cast({"plan": pl.Categorical, "months": pl.Float32}), None, {}),
+        (rows.select(reversed(rows.columns)), None, {}),
+        (rows, [pl.col("months") + 1], {}),
+        (rows, [pl.col("months") + 2], {}),
+        (rows, [], {"explain": 1, "target_class": "stay"}),
+        (rows, [], {"explain": 1, "target_class": "leave"}),
+        (blank, [], {}),
+    ):
+        expected = fresh.score(frame.lazy(), keep, **options).collect()
+        assert_frame_equal(model.score(frame, keep, **options), expected)
+    with pytest.raises(rs.ColumnError, match="'months' holds text"):
+        model.score(rows.cast({"months": pl.String}), [])
+
+
+def test_any_struct_is_scored_in_any_context(model, customers):
+    expected = model.score(customers, [], explain=1).to_struct("scores")
+    frame = customers.with_row_index().with_columns(held=pl.struct(pl.all()), raw="months")
+    renamed = pl.struct(pl.exclude("months", "held"), months="raw")
+    for struct in (pl.struct(customers.columns), pl.col("held"), renamed):
+        scores = struct.rough.score(model, explain=1)
+        grouped = frame.group_by(pl.col("index") // 1_000, maintain_order=True).agg(scores)
+        assert frame.select(scores).to_series().equals(expected)
+        assert grouped["scores"].explode().equals(expected)
+
+
 def test_an_old_prediction_never_passes_for_a_new_one(model, customers):
     scored = model.score(customers)
     with pytest.raises(rs.ColumnError, match="prefix"):
@@ -365,6 +444,14 @@ def test_verdicts_keep_their_promise_where_naive_posteriors_do_not(method):
         assert "accept" not in sure["verdict"]
 
 
+def test_one_threshold_never_defers(model, customers):
+    scored = model.score(customers, thresholds=(0.7, 0.1), target_class="leave")
+    level = scored["calibrated"].sort()[1_500]
+    scored = model.score(customers, thresholds=(level, level), target_class="leave")
+    expected = ["accept" if each >= level else "reject" for each in scored["calibrated"]]
+    assert scored["verdict"].to_list() == expected
+
+
 def test_a_lazy_frames_input_is_never_the_target(model, customers, tmp_path):
     source, target = tmp_path / "in.parquet", tmp_path / "out.parquet"
     customers.write_parquet(source)
@@ -372,7 +459,7 @@ def test_a_lazy_frames_input_is_never_the_target(model, customers, tmp_path):
         model.score_parquet(rs.scan(source), target)
     for path in (source, target):
         before = path.read_bytes()
-        with pytest.raises(rs.WriteError, match="may be reading it"):
+        with pytest.raises(rs.WriteError, match="is an input"):
             model.score_parquet(rs.scan(path), path, keep=[])
         assert path.read_bytes() == before
 
