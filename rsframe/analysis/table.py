@@ -11,6 +11,7 @@ from rsframe.analysis import approximations, rules
 from rsframe.analysis.flow import FlowGraph, flow_graph
 from rsframe.analysis.induction.algorithm import DecisionAlgorithm
 from rsframe.analysis.induction.inducing import induce
+from rsframe.analysis.induction.segments.finding import find_segments
 from rsframe.analysis.recounting import added, counts_from_saved, drawn, regrouped, saved_header
 from rsframe.analysis.reducts import searches
 from rsframe.analysis.reducts.criterion import CRITERIA, Criterion
@@ -325,6 +326,43 @@ class DecisionTable(Displayed):
             min_support=min_support,
             max_conditions=max_conditions,
         )
+
+    def segments(
+        self,
+        target: object = None,
+        top: int = 10,
+        max_conditions: int = 3,
+        min_support: float | None = None,
+        seed: int = 0,
+    ) -> DecisionAlgorithm:
+        """Large groups of rows in which a class is well above its overall rate, the best first.
+
+        They are found on part of the rows, and one that does not hold on the rest is dropped. No
+        two share more than half of their joint rows. Numbers need no bins. The result's `rules`
+        also has `held_out_support` and `held_out_certainty`, counted on that rest.
+
+        Parameters
+        ----------
+        target
+            The class. By default, the rarer of two.
+        top
+            The most segments to give, up to 100.
+        max_conditions
+            The most attributes that a segment may name.
+        min_support
+            The least weight of the class that a segment adds to those before it. By default it is
+            1% of the class.
+        seed
+            Picks the rows that the search sees.
+
+        Examples
+        --------
+        >>> import rsframe as rs
+        >>> frame = pl.DataFrame({"age": [*range(20, 80)] * 20}).with_columns(y=pl.col("age") >= 65)
+        >>> rs.granulate(frame, "y").segments().rules.select("conditions", "support").rows()
+        [('age >= 65', 300)]
+        """
+        return find_segments(self._counts, target, top, max_conditions, min_support, seed)
 
     def under(self, relation: Relation) -> RelatedTable:
         """The same table, with the rows related to each row in place of its granule.

@@ -29,7 +29,7 @@ from rsframe.runtime.progress import Advance
 DEFAULT_COVERAGE = 0.005
 # A class is given up once failures in a row have visited its share of this many values.
 _PATIENCE_WORK = 60_000_000
-# How far the grid of `_exactly_summable` may move a sum of fractional weights, relative to it.
+# How far the grid of `exactly_summable` may move a sum of fractional weights, relative to it.
 _GRID_ERROR = 1e-9
 
 
@@ -52,6 +52,27 @@ class Limits:
         if self.max_conditions is not None:
             require_whole("max_conditions", self.max_conditions, 1)
 
+    def demands(self, class_size: float, catalogue: Catalogue, scale: float | None) -> Demands:
+        """The demands on the rules of one class, in a table from `exactly_summable`."""
+        frequency = class_size / catalogue.arrays.weights.sum()
+        lifted = None if self.min_lift is None else self.min_lift * frequency
+        certainty = max((c for c in (self.min_certainty, lifted) if c is not None), default=None)
+        leeway = 1 if scale is None else 1 - _GRID_ERROR
+        if certainty is not None:
+            is_one = reaches(certainty, leeway) and reaches(1, certainty * leeway)
+            certainty = 1.0 if is_one else certainty * leeway
+        given = self.min_support
+        support = DEFAULT_COVERAGE * class_size if given is None else given * (scale or 1)
+        return Demands(
+            class_size=class_size,
+            frequency=frequency,
+            certainty=certainty,
+            support=support * leeway,
+            conditions=self.max_conditions or len(catalogue.arrays.codes),
+            chance=math.log(len(catalogue) + 1) + 1,
+            allow_flukes=given is not None,
+        )
+
 
 def approximate_rules(
     arrays: CountArrays, target: int | None, limits: Limits, advance: Advance
@@ -61,10 +82,12 @@ def approximate_rules(
     everything = range(len(arrays.codes))
     # The attributes that predict best go first: their table is small, and shows joint effects.
     focus = sorted(held_out_search(LeaveOneOut.of(seen), len(everything)).attributes)
-    observed, scale = _exactly_summable(arrays)
-    stages: list[tuple[Sequence[int], Catalogue]] = [(everything, Catalogue(observed))]
+    observed, scale = exactly_summable(arrays)
+    stages: list[tuple[Sequence[int], Catalogue]] = [
+        (everything, Catalogue.of(observed, sets=True))
+    ]
     if 0 < len(focus) < len(everything):
-        stages.insert(0, (focus, Catalogue(project(observed, focus))))
+        stages.insert(0, (focus, Catalogue.of(project(observed, focus), sets=True)))
 
     sizes = class_sizes(observed)
     advice = "Raise min_support or min_certainty, or lower max_conditions."
@@ -72,7 +95,7 @@ def approximate_rules(
     rules = []
     labels = np.flatnonzero(sizes).tolist() if target is None else [target]
     for label in labels:
-        demands = _demands(limits, sizes[label], sizes.sum(), scale, stages[-1][1])
+        demands = limits.demands(sizes[label], stages[-1][1], scale)
         if demands.certainty is not None and demands.certainty > 1:
             continue
         premises: list[Premise] = []
@@ -83,39 +106,22 @@ def approximate_rules(
                 covering.close(matching(premise, table.codes, len(table.labels)))
             if demands.certainty == 1:
                 covering.close(_boundary_members(table, label))
-            patience = _PATIENCE_WORK // (len(labels) * len(table.labels) * len(attributes) + 1)
-            found = budget.spend(covering, min(max(patience, 2), 30))
+            patience = patience_for(table, len(labels))
+            found = budget.spend(covering.rules(patience), covering.remaining)
             premises += [renumbered(premise, attributes) for premise in found]
-        kept = without_redundant(premises, arrays.codes, arrays.labels == label)
+        kept = without_redundant(premises, arrays, arrays.labels == label)
         joined = with_neighbours_joined(kept, observed, label, demands)
         rules += [Rule(premise, label) for premise in joined]
     return rules
 
 
-def _demands(
-    limits: Limits, class_size: float, total: float, scale: float | None, catalogue: Catalogue
-) -> Demands:
-    frequency = class_size / total
-    lifted = None if limits.min_lift is None else limits.min_lift * frequency
-    certainty = max((c for c in (limits.min_certainty, lifted) if c is not None), default=None)
-    given = limits.min_support
-    leeway = 1 if scale is None else 1 - _GRID_ERROR
-    if certainty is not None:
-        is_one = reaches(certainty, leeway) and reaches(1, certainty * leeway)
-        certainty = 1.0 if is_one else certainty * leeway
-    support = DEFAULT_COVERAGE * class_size if given is None else given * (scale or 1)
-    return Demands(
-        class_size=class_size,
-        frequency=frequency,
-        certainty=certainty,
-        support=support * leeway,
-        conditions=limits.max_conditions or len(catalogue.arrays.codes),
-        chance=math.log(len(catalogue) + 1) + 1,
-        allow_flukes=given is not None,
-    )
+def patience_for(arrays: CountArrays, n_classes: int) -> int:
+    """How many failures in a row end the search for one of so many classes."""
+    affordable = _PATIENCE_WORK // (n_classes * len(arrays.labels) * len(arrays.codes) + 1)
+    return min(max(affordable, 2), 30)
 
 
-def _exactly_summable(arrays: CountArrays) -> tuple[CountArrays, float | None]:
+def exactly_summable(arrays: CountArrays) -> tuple[CountArrays, float | None]:
     """The weights as observations, rounded to a grid on which every sum is exact.
 
     Also gives the observations for each unit of weight, or None if the weights count rows.

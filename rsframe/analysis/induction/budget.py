@@ -1,9 +1,9 @@
 """The limit on the number of rules, which a search meets early and not after hours."""
 
 from collections import deque
+from collections.abc import Iterable
 
 from rsframe.analysis.induction.conditions import Premise
-from rsframe.analysis.induction.covering import Covering
 from rsframe.errors import LimitError
 from rsframe.runtime.progress import Advance
 
@@ -20,15 +20,19 @@ class Budget:
         self._most = min(MOST_PREMISES, max(MOST_WORK // entries, 500))
         self._spent, self._covered = 0, 0.0
 
-    def spend(self, covering: Covering, patience: int, later: float = 0) -> list[Premise]:
-        """Run a covering, with the weight `later` still to be covered after it."""
+    def spend(
+        self, covering: Iterable[tuple[Premise, float]], left: float, later: float = 0
+    ) -> list[Premise]:
+        """Collect the premises that cover the weight `left`, with `later` to be covered next.
+
+        Each premise comes with the weight that is still left after it.
+        """
         premises = []
         recent: deque[float] = deque(maxlen=_RECENT)
-        left = covering.remaining
-        for premise in covering.rules(patience):
+        for premise, remaining in covering:
             premises.append(premise)
-            recent.append(left - covering.remaining)
-            left = covering.remaining
+            recent.append(left - remaining)
+            left = remaining
             self._spent += 1
             self._advance(1)
             self._covered += recent[-1]

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from rsframe.analysis.induction.catalogue import Catalogue
+from rsframe.analysis.induction.catalogue import MOST_VALUES, Catalogue
 from rsframe.analysis.induction.conditions import Condition, Premise, conjoin, matching
 from rsframe.analysis.induction.demands import Demands, Weights
+from rsframe.analysis.induction.matcher import Matcher
 from rsframe.analysis.reducts.partition import Floats, Ints, Mask
 from rsframe.counting.arrays import CountArrays
 
@@ -39,8 +40,11 @@ class Covering:
         self._states[entries] = states | _CLOSED
         self.remaining -= self._weight(inside)
 
-    def rules(self, patience: int) -> Iterator[Premise]:
-        """Premises, until the class is covered or `patience` attempts in a row have failed."""
+    def rules(self, patience: int) -> Iterator[tuple[Premise, float]]:
+        """Premises, each with the weight that is still to be covered after it.
+
+        They end when the class is covered, or `patience` attempts in a row have failed.
+        """
         failures = 0
         while self._demands.large_enough(self.remaining):
             conditions, reached = self._grow()
@@ -48,7 +52,7 @@ class Covering:
             if premise is not None:
                 failures = 0
                 self.close(matching(premise, self._codes, len(self._states)))
-                yield premise
+                yield premise, self.remaining
             elif (failures := failures + 1) < patience:
                 self.close(reached)  # or the next attempt would take the same path
             else:
@@ -64,10 +68,12 @@ class Covering:
         conditions: list[Condition] = []
         passed_over, passed_support = None, 0.0
         while now[1] > 0:
+            offered = catalogue.candidates(inside, outside, now, demands.chance)
+            inside, outside = offered.inside, offered.outside
             usable = np.flatnonzero(demands.large_enough(inside) & (outside < now[1]))
             used = {condition.attribute for condition in conditions}
             if len(used) >= demands.conditions:
-                usable = usable[np.isin(catalogue.attribute[usable], list(used))]
+                usable = usable[np.isin(offered.attribute[usable], list(used))]
             if not len(usable):
                 break
             inside, outside = inside.take(usable), outside.take(usable)
@@ -79,8 +85,8 @@ class Covering:
             finished = inside * demands.certain_enough(inside, outside)
             if finished.max() > passed_support:
                 passed_support = float(finished.max())
-                passed_over = [*conditions, catalogue[usable[finished.argmax()]]]
-            condition = catalogue[usable[best]]
+                passed_over = [*conditions, offered[usable[finished.argmax()]]]
+            condition = offered[usable[best]]
             conditions.append(condition)
             codes = self._codes[condition.attribute]
             members = members.compress(condition.holds(codes.take(members)))
@@ -138,27 +144,35 @@ def one_against_rest(arrays: CountArrays, target: int) -> CountArrays:
 def with_neighbours_joined(
     premises: Sequence[Premise], arrays: CountArrays, label: int, demands: Demands
 ) -> list[Premise]:
-    """Join rules that differ only in neighbouring ranges, unless one is clearly the poorer."""
+    """Join rules that differ only in one condition.
+
+    Neighbouring ranges join unless one is clearly the poorer. Values join in a set only where both
+    rules are certain, or a fluke could hide behind a sound rule.
+    """
 
     def weights(premise: Premise) -> Weights:
         entries = matching(premise, arrays.codes, len(arrays.labels))
         sides = np.bincount(arrays.labels.take(entries) != label, arrays.weights.take(entries), 2)
         return float(sides[0]), float(sides[1])
 
+    def may_join(parts: Sequence[Premise], whole: Weights, bins: int) -> bool:
+        if not bins:
+            return whole[1] == 0
+        return not any(demands.worth_narrowing(weights(part), whole) for part in parts)
+
     kept = list(premises)
     for attribute, bins in enumerate(arrays.ordered):
         runs: dict[Premise, list[Condition]] = {}
         for premise in kept:
             for at, own in enumerate(premise):
-                if own.attribute == attribute and own.high < bins:
+                if own.attribute == attribute and (own.high < bins or not bins):
                     runs.setdefault(premise[:at] + premise[at + 1 :], []).append(own)
         for rest, ranges in runs.items():
             lower, *later = sorted(ranges)
             for upper in later:
-                both = lower._replace(high=upper.high)
-                if lower.high + 1 == upper.low and both.high - both.low + 1 < bins:
+                if both := _either(lower, upper, bins, arrays.sizes[attribute]):
                     *parts, whole = (conjoin([*rest, each]) for each in (lower, upper, both))
-                    if not any(demands.worth_narrowing(weights(p), weights(whole)) for p in parts):
+                    if may_join(parts, weights(whole), bins):
                         kept[kept.index(parts[0])] = whole
                         kept.remove(parts[1])
                         lower = both
@@ -167,19 +181,30 @@ def with_neighbours_joined(
     return kept
 
 
+def _either(lower: Condition, upper: Condition, bins: int, size: int) -> Condition | None:
+    """Two conditions as one range or one small set, if there is one that leaves something out."""
+    if bins:
+        joins = lower.high + 1 == upper.low and upper.high - lower.low + 1 < bins
+        return lower._replace(high=upper.high) if joins else None
+    codes = {*lower.codes, *upper.codes}
+    fits = len(codes) <= min(MOST_VALUES, size - 2)
+    return Condition.among(lower.attribute, codes) if fits else None
+
+
 def without_redundant(
-    premises: Sequence[Premise], codes: Sequence[Ints], members: Mask
+    premises: Sequence[Premise], arrays: CountArrays, members: Mask
 ) -> list[Premise]:
     """Drop the rules whose members other rules also cover, trying the smallest first."""
     entries = np.flatnonzero(members)
-    used = {condition.attribute for premise in premises for condition in premise}
-    own = {attribute: codes[attribute].take(entries) for attribute in used}
-    covered = [matching(premise, own, len(entries)) for premise in premises]
-    times = np.zeros(len(entries), np.int32)
-    for some in covered:
-        times[some] += 1
+    own = [codes.take(entries) for codes in arrays.codes]
+    found = list(Matcher(premises, arrays.sizes).matches(own, len(entries)))
+    rows = np.concatenate([each.rows + each.block.start for each in found])
+    numbers = np.concatenate([each.premises for each in found])
+    sizes = np.bincount(numbers, minlength=len(premises))
+    covered = np.split(rows.take(np.argsort(numbers, kind="stable")), np.cumsum(sizes))
+    times = np.bincount(rows)
     redundant = set()
-    for at in sorted(range(len(premises)), key=lambda at: len(covered[at])):
+    for at in np.argsort(sizes, kind="stable").tolist():
         if times.take(covered[at]).min() > 1:
             times[covered[at]] -= 1
             redundant.add(at)
@@ -193,4 +218,10 @@ def _open_weights(weights: Floats) -> Weights:
 def _most_informative(inside: Floats, outside: Floats, now: Weights) -> int:
     """Quinlan's FOIL gain: the members kept, times the rise in their log certainty."""
     gains = inside * np.log(inside / (inside + outside) / (now[0] / sum(now)))
-    return int(np.argmax(gains >= gains.max() - 1e-9 * abs(gains.max())))
+    return first_best(gains)
+
+
+def first_best(gains: Floats) -> int:
+    """The place of the first gain that ties with the largest, however the two were rounded."""
+    most = gains.item(gains.argmax())
+    return int((gains >= most - 1e-9 * abs(most)).argmax())

@@ -34,7 +34,7 @@ class Demands:
         """Whether rules with these weights are certain enough. Takes numbers or arrays."""
         if self.certainty is None:
             raised = inside > self.frequency * (inside + outside)
-            clear = _evidence(inside, outside, self.frequency) > self.chance
+            clear = evidence(inside, outside, self.frequency) > self.chance
             return (outside == 0) | (raised & clear)
         if self.certainty == 1:
             return outside == 0
@@ -46,21 +46,23 @@ class Demands:
         poor = wide[0] / sum(wide)
         if self.certainty is not None:
             poor = min(poor, (self.frequency + self.certainty) / 2)
-        return outside > 0 and inside < poor * (inside + outside) and self._differs(narrow, wide)
+        is_poor = outside > 0 and inside < poor * (inside + outside)
+        return is_poor and contrast(narrow, wide) > self.chance
 
     def is_fluke(self, own: Weights, without_each: Iterable[Weights]) -> bool:
         """Whether a small rule has a condition that does no more for it than chance could."""
         if self.allow_flukes or own[0] >= _PROMINENT * self.class_size:
             return False
-        return not all(self._differs(own, wide) for wide in without_each)
-
-    def _differs(self, narrow: Weights, wide: Weights) -> bool:
-        """Whether the rows that a condition keeps clearly differ from those that it sheds."""
-        shed, pooled = (wide[0] - narrow[0], wide[1] - narrow[1]), wide[0] / sum(wide)
-        return bool(_evidence(*narrow, pooled) + _evidence(*shed, pooled) > self.chance)
+        return not all(contrast(own, wide) > self.chance for wide in without_each)
 
 
-def _evidence(inside: Any, outside: Any, share: float) -> Any:
+def contrast(narrow: tuple[Any, Any], wide: Weights) -> Any:
+    """The evidence that the `narrow` part of some rows has another rate than the rest of them."""
+    shed, pooled = (wide[0] - narrow[0], wide[1] - narrow[1]), wide[0] / sum(wide)
+    return evidence(*narrow, pooled) + evidence(*shed, pooled)
+
+
+def evidence(inside: Any, outside: Any, share: float) -> Any:
     """The log-likelihood ratio, in nats, against these rows being drawn with this share inside."""
     size, tiny = inside + outside, 1e-100
     return inside * np.log((inside + tiny) / (size * share + tiny)) + outside * np.log(

@@ -1,6 +1,5 @@
 """Exact rules, which say just what the table says."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,9 +7,9 @@ import numpy as np
 
 from rsframe.analysis.induction.budget import Budget
 from rsframe.analysis.induction.catalogue import Catalogue
+from rsframe.analysis.induction.certain import CertainSearch
 from rsframe.analysis.induction.conditions import Rule, renumbered
-from rsframe.analysis.induction.covering import Covering, one_against_rest, without_redundant
-from rsframe.analysis.induction.demands import Demands
+from rsframe.analysis.induction.covering import one_against_rest, without_redundant
 from rsframe.analysis.reducts.criterion import Criterion
 from rsframe.analysis.reducts.greedy import preserving_search
 from rsframe.analysis.reducts.partition import Ints, project
@@ -43,7 +42,7 @@ def exact_rules(arrays: CountArrays, target: int | None, advance: Advance) -> li
         classes.setdefault(int(signature), []).append(int(label))
     return [
         Rule(premise, label)
-        for premise, signature in found
+        for premise, signature, _ in found
         for label in (classes[signature] if target is None else [target])
     ]
 
@@ -53,7 +52,6 @@ def _cover_concepts(
 ) -> list[Rule]:
     """Certain rules for each wanted concept: the granules that share a class distribution."""
     granules = project(concepts, attributes)
-    granules = replace(granules, weights=np.ones(len(granules.labels)))
     budget = Budget(
         len(granules.labels),
         "An exact algorithm spells out every exception. Set min_certainty or min_support for a "
@@ -61,8 +59,7 @@ def _cover_concepts(
         advance,
     )
     budget.check(len(wanted))
-    catalogue = Catalogue(granules)
-    demands = Demands(1.0, 0.0, 1.0, 1.0, len(attributes), math.inf, allow_flukes=True)
+    search = CertainSearch(Catalogue.of(granules))
     rules: list[Rule] = []
     # The largest come first, because they show soonest that there will be too many rules.
     sizes = np.bincount(granules.labels)[wanted]
@@ -70,8 +67,8 @@ def _cover_concepts(
     for at in np.argsort(-sizes, kind="stable"):
         concept, later = int(wanted[at]), later - int(sizes[at])
         members = granules.labels == concept
-        premises = budget.spend(Covering(catalogue, members, demands), patience=1, later=later)
-        for premise in without_redundant(premises, granules.codes, members):
+        premises = budget.spend(search.cover(members, ~members), sizes[at], later)
+        for premise in without_redundant(premises, granules, members):
             rules.append(Rule(renumbered(premise, attributes), concept))
     return rules
 

@@ -4,13 +4,15 @@ import polars as pl
 
 from rsframe.analysis.flow import FlowGraph
 from rsframe.analysis.induction.rule_set import RuleSet
-from rsframe.analysis.induction.wording import rules_in_words
+from rsframe.analysis.induction.wording import conclusions_in_words, premises_in_words
 
 
 def rule_graph(rule_set: RuleSet, *, inverse: bool) -> FlowGraph:
     """A layer of premises and a layer of classes, with an edge for each rule."""
-    premises, classes = (pl.Series(side, dtype=pl.String) for side in rules_in_words(rule_set))
-    sides = [("premise", premises, "matched"), ("label", classes, "class_size")]
+    premises = pl.Series(premises_in_words(rule_set), dtype=pl.String)
+    classes = pl.Series(conclusions_in_words(rule_set), dtype=pl.String)
+    conclusion = ["label"] if rule_set.order is None else ["label", "union"]
+    sides = [(["premise"], premises, "matched"), (conclusion, classes, "class_size")]
     nodes, ends, first = [], [], 0
     for layer, (key, labels, size) in enumerate(sides[:: -1 if inverse else 1]):
         node = pl.col("index").min().over(key).rank("dense") - 1 + first

@@ -1,14 +1,15 @@
 """From a table's counts to its decision algorithm."""
 
+from dataclasses import replace
 from typing import Any
 
 from rsframe.analysis.induction.algorithm import DecisionAlgorithm
 from rsframe.analysis.induction.approximate import Limits, approximate_rules
 from rsframe.analysis.induction.exact import exact_rules
 from rsframe.analysis.induction.rule_set import RuleSet
-from rsframe.counting.arrays import as_arrays, with_values_listed
+from rsframe.analysis.reducts.searches import searchable
+from rsframe.counting.arrays import CountArrays, with_values_listed
 from rsframe.counting.counts import Counts
-from rsframe.errors import DataError
 
 
 def induce(counts: Counts, target: object = None, **options: Any) -> DecisionAlgorithm:
@@ -16,14 +17,23 @@ def induce(counts: Counts, target: object = None, **options: Any) -> DecisionAlg
     limits = Limits(**options)
     label = None if target is None else counts.decision.position(target)
     counts = with_values_listed(counts)
-    arrays = as_arrays(counts)
-    if not len(arrays.labels):
-        raise DataError("The table has no rows to search. Check its filters, decision and weights.")
+    arrays = searchable(counts)
     exact = limits == Limits()
-    with counts.runtime.step("Finding rules") as advance:
+    with counts.runtime.step("Finding rules", unit="rules") as advance:
         if exact:
             rules = exact_rules(arrays, label, advance)
         else:
-            rules = approximate_rules(arrays, label, limits, advance)
-    rule_set = RuleSet.of(counts, arrays, rules).ranked("support" if exact else "certainty_low")
-    return DecisionAlgorithm(rule_set, exact)
+            rules = approximate_rules(_with_enums_ordered(arrays, counts), label, limits, advance)
+    return _ranked(
+        RuleSet.counted_on(arrays, rules, counts.attributes, counts.decision), exact=exact
+    )
+
+
+def _ranked(rule_set: RuleSet, *, exact: bool) -> DecisionAlgorithm:
+    return DecisionAlgorithm(rule_set.ranked("support" if exact else "certainty_low"), exact)
+
+
+def _with_enums_ordered(arrays: CountArrays, counts: Counts) -> CountArrays:
+    pairs = zip(counts.attributes, arrays.ordered, strict=True)
+    ordered = [each.size if each.name in counts.origin.ranked else bins for each, bins in pairs]
+    return replace(arrays, ordered=ordered)

@@ -1,4 +1,4 @@
-"""A rule set as a `Predictor`: the rules that a row matches vote for its class."""
+"""A rule set as a `Predictor`: the class of a row, from the rules that it matches."""
 
 import hashlib
 import json
@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rsframe.analysis.induction.conditions import matching
+from rsframe.analysis.induction.conditions import AT_LEAST, AT_MOST
 from rsframe.analysis.induction.rule_set import RuleSet
-from rsframe.analysis.reducts.partition import Ints
+from rsframe.analysis.reducts.partition import Floats, Ints
 from rsframe.columns import Typed, fields
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.decision import Decision
@@ -20,7 +20,7 @@ from rsframe.measures.thresholds import reaches
 from rsframe.options import require_known
 from rsframe.prediction.stages import Stages
 
-_BLOCK_VOTES = 1 << 21
+_BLOCK_VOTES = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ class RulePredictor:
         # Rules with no condition read no column, so the row numbers stand in for one.
         votes = pl.map_batches(
             codes or [pl.int_range(pl.len())],
-            partial(self._votes, fallback),
+            partial(self._scores, fallback),
             dtype,
             is_elementwise=True,
         )
@@ -69,40 +69,74 @@ class RulePredictor:
         return {field.name: values for field, (values, _) in parts}
 
     @cached_property
-    def _measures(self) -> list[tuple[float, float]]:
-        return self.rule_set.measures().select("certainty_low", "certainty").rows()
+    def votes(self) -> Floats:
+        """What each rule's vote weighs."""
+        return self.rule_set.measures()["certainty_low"].to_numpy()
 
-    def _votes(self, fallback: int | None, columns: Sequence[pl.Series]) -> pl.Series:
-        codes, length = [each.to_numpy() for each in columns], len(columns[0])
-        block = _BLOCK_VOTES // max(len(self.decision.classes), 8) + 1
-        return pl.concat(
-            self._block_votes(fallback, [each[at : at + block] for each in codes])
-            for at in range(0, max(length, 1), block)
+    @cached_property
+    def certainties(self) -> Floats:
+        return self.rule_set.measures()["certainty"].to_numpy()
+
+    def _scores(self, fallback: int | None, columns: Sequence[pl.Series]) -> pl.Series:
+        rule_set, length = self.rule_set, len(columns[0])
+        choose = self._voted if rule_set.order is None else self._median
+        labels, surest = np.empty(length, np.uint32), np.zeros(length)
+        offsets, numbers = np.zeros(length + 1, np.int64), []
+        codes, most = [each.to_numpy() for each in columns], _BLOCK_VOTES // len(self._classes) + 1
+        for block, rows, rules in rule_set.matcher.matches(codes, length, most):
+            size = block.stop - block.start
+            labels[block] = chosen = choose(size, rows, rules)
+            agrees = rule_set.concludes(rules, chosen.take(rows))
+            np.maximum.at(surest[block], rows, self.certainties.take(rules) * agrees)
+            offsets[1:][block] = np.bincount(rows, minlength=size)
+            numbers.append(rules.astype(np.uint32) + 1)
+
+        predicted = pl.Series(labels)
+        if rule_set.order is None or fallback is not None:
+            predicted = predicted.scatter(np.flatnonzero(offsets[1:] == 0), fallback)
+        return pl.DataFrame(
+            {
+                "prediction": self._classes.gather(predicted),
+                "certainty": pl.Series(np.where(surest > 0, surest, np.nan), nan_to_null=True),
+                "rules": _lists(np.concatenate(numbers), offsets.cumsum()),
+            }
+        ).to_struct()
+
+    @cached_property
+    def _classes(self) -> pl.Series:
+        return self.decision.classes.cast(self.decision.dtype)
+
+    def _voted(self, size: int, rows: Ints, rules: Ints) -> Ints:
+        """For each row, the class with the most votes, or the first of those that tie."""
+        n_classes = len(self._classes)
+        cells = self.rule_set.labels.take(rules) * size + rows
+        votes = np.bincount(cells, self.votes.take(rules), n_classes * size)
+        votes = votes.reshape(n_classes, size)
+        winners: Ints = np.argmax(reaches(votes, votes.max(axis=0)), axis=0)
+        return winners
+
+    def _median(self, size: int, rows: Ints, rules: Ints) -> Ints:
+        """The median of the highest "at least", the lowest "at most" and the largest class.
+
+        A vote could lower a row's class when the row gets better, and the median cannot.
+        """
+        rule_set, top = self.rule_set, len(self._classes) - 1
+        ranks, unions = (
+            rule_set.ranks.take(rule_set.labels.take(rules)),
+            rule_set.unions.take(rules),
         )
+        floor, ceiling = np.zeros(size, np.intp), np.full(size, top)
+        np.maximum.at(floor, rows, np.where(unions == AT_LEAST, ranks, 0))
+        np.minimum.at(ceiling, rows, np.where(unions == AT_MOST, ranks, top))
+        ends = np.minimum(floor, ceiling), np.maximum(floor, ceiling)
+        return np.take(rule_set.order or (), np.clip(rule_set.ranks[rule_set.largest], *ends))
 
-    def _block_votes(self, fallback: int | None, codes: list[Ints]) -> pl.Series:
-        import pyarrow as pa
 
-        rules, length = self.rule_set.rules, len(codes[0])
-        classes = self.decision.classes.cast(self.decision.dtype)
-        matched = [matching(rule.premise, codes, length) for rule in rules]
-        votes, best = np.zeros((2, len(classes), length))
-        fired = np.zeros(length, np.int64)
-        for (_, label), (vote, certainty), rows in zip(rules, self._measures, matched, strict=True):
-            votes[label, rows] += vote
-            best[label, rows] = np.maximum(best[label, rows], certainty)
-            fired[rows] += 1
-        winners = np.argmax(reaches(votes, votes.max(axis=0)), axis=0)
+def _lists(numbers: Ints, offsets: Ints) -> pl.Series:
+    """UInt32 numbers as lists, which start at the Int64 offsets."""
+    import pyarrow as pa
 
-        offsets = np.concatenate([[0], np.cumsum(fired)])
-        numbers, free = np.empty(offsets[-1], np.uint32), offsets[:-1].copy()
-        for number, rows in enumerate(matched, start=1):
-            numbers[free[rows]] = number
-            free[rows] += 1
-        labels = pl.Series(winners).scatter(np.flatnonzero(fired == 0), fallback)
-        outcomes = {
-            "certainty": pa.array(best[winners, np.arange(length)], mask=fired == 0),
-            "rules": pa.LargeListArray.from_arrays(pa.array(offsets), pa.array(numbers)),
-        }
-        predictions = classes.gather(labels).alias("prediction")
-        return pl.DataFrame(pa.table(outcomes)).insert_column(0, predictions).to_struct()
+    # From buffers, because `pa.array` imports pandas, which takes longer than most scoring.
+    flat = pa.Array.from_buffers(pa.uint32(), len(numbers), [None, pa.py_buffer(numbers)])
+    buffers, dtype = [None, pa.py_buffer(offsets)], pa.large_list(flat.type)
+    return pl.Series(pa.Array.from_buffers(dtype, len(offsets) - 1, buffers, children=[flat]))
