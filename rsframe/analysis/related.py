@@ -8,6 +8,9 @@ import numpy as np
 import polars as pl
 
 from rsframe.analysis import approximations
+from rsframe.analysis.induction.algorithm import DecisionAlgorithm
+from rsframe.analysis.induction.approximate import Limits
+from rsframe.analysis.induction.inducing import induce_related
 from rsframe.analysis.reducts import searches
 from rsframe.analysis.reducts.result import Reduct
 from rsframe.analysis.relations.counts import RelatedCounts
@@ -106,6 +109,32 @@ class RelatedTable(Displayed):
         return searches.reduct(
             gamma, gamma.choose, self.attributes, tolerance, max_attributes, runtime
         )
+
+    def algorithm(
+        self,
+        target: object = None,
+        *,
+        min_certainty: float | None = None,
+        min_lift: float | None = None,
+        min_support: float | None = None,
+        max_conditions: int | None = None,
+    ) -> DecisionAlgorithm:
+        """Certain rules that cover the lower approximations, or approximate ones within limits.
+
+        Under dominance the rules say "at least" or "at most", and a complete row's predicted class
+        never falls when the row gets better. Where nulls match anything, a null meets every
+        condition. The options are those of `DecisionTable.algorithm`.
+
+        Examples
+        --------
+        >>> import rsframe as rs
+        >>> frame = pl.DataFrame({"area": [50, 60, 70, 80], "price": [1, 1, 2, 2]})
+        >>> algorithm = rs.granulate(frame, "price").under(rs.Relation(gain="area")).algorithm()
+        >>> algorithm.rules.select("conditions", "union", "price").rows()
+        [('area <= 60', 'at most', 1), ('area >= 70', 'at least', 2)]
+        """
+        limits = Limits(min_certainty, min_lift, min_support, max_conditions)
+        return induce_related(self._related, target, limits)
 
     def select(self, by: Columns) -> RelatedTable:
         """The same rows on some of the attributes, such as a reduct's, related as before."""

@@ -34,9 +34,10 @@ _MOST_SHOWN = 40
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DecisionAlgorithm(Displayed):
-    """A list of if-then rules. Make one with `DecisionTable.algorithm` or `segments`.
+    """A list of if-then rules. Make one with a table's `algorithm` or `segments`.
 
-    Exact rules come in order of support, and approximate ones in order of `certainty_low`.
+    Exact rules come in order of support, approximate ones in order of `certainty_low`, and
+    segments in the order that they were found.
 
     Examples
     --------
