@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import polars as pl
 
 from rsframe.binning.bins import Bins
-from rsframe.binning.cuts import Method, given_cuts, learn_cuts, sorted_rows
+from rsframe.binning.cuts import Method, discerning_cuts, given_cuts, learn_cuts, sorted_rows
 from rsframe.counting.arguments import Columns, is_computed, resolve
 from rsframe.counting.sample import Sample
 from rsframe.counting.survey import Survey
@@ -49,17 +49,37 @@ class Binning:
 
     def learn(self, sample: Sample, names: Iterable[str]) -> dict[str, Attribute]:
         """The given bins, and new ones for those of the `candidates` that prove to need them."""
-        bins, method = dict(self.given), self.method or Method()
-        for name in names:
-            distinct, rows = sorted_rows(sample.columns[name], sample.labels, sample.weights)
-            is_category = distinct.dtype.is_integer() and len(distinct) < method.many_values
-            if name in self.numeric or not is_category:
-                bins[name] = Attribute.binned(name, learn_cuts(distinct, rows, method))
-        return bins
+        method, rows = self.method or Method(), (sample.labels, sample.weights)
+        numeric = {
+            name: sample.columns[name]
+            for name in names
+            if name in self.numeric or _is_quantity(sample.columns[name], method)
+        }
+        if self.is_joint and numeric:
+            others = [self._as_counted(sample, n) for n in sample.columns if n not in numeric]
+            cuts = discerning_cuts(list(numeric.values()), others, *rows)
+        else:
+            cuts = [learn_cuts(*sorted_rows(values, *rows), method) for values in numeric.values()]
+        return self.given | dict(zip(numeric, map(Attribute.binned, numeric, cuts), strict=True))
+
+    @property
+    def is_joint(self) -> bool:
+        """Whether the cuts of one column depend on the other conditions."""
+        return self.method is not None and self.method.name == "discernibility"
+
+    def _as_counted(self, sample: Sample, name: str) -> pl.Series:
+        values = sample.columns[name]
+        if name not in self.given or not is_ordered(values.dtype):
+            return values
+        return pl.select(self.given[name].code(pl.lit(values), values.dtype)).to_series()
 
     def _has_few(self, attribute: Attribute) -> bool:
         method = self.method or Method()
         return attribute.values is not None and attribute.size < method.many_values
+
+
+def _is_quantity(values: pl.Series, method: Method) -> bool:
+    return not values.dtype.is_integer() or values.drop_nulls().n_unique() >= method.many_values
 
 
 def choose_binning(

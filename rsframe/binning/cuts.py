@@ -1,7 +1,7 @@
 """Cuts in a column's own dtype: learned by a method, or given."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -10,12 +10,13 @@ import numpy as np
 import polars as pl
 
 from rsframe.binning import methods
+from rsframe.binning.discernibility import discerning_splits
 from rsframe.binning.methods import Floats, Places, SortedRows
 from rsframe.dtypes import is_ordered, kind_of
 from rsframe.errors import OptionError
 from rsframe.options import require_choice, require_number, require_whole
 
-METHODS = ("auto", "mdlp", "canopy", "quantile", "width")
+METHODS = ("auto", "mdlp", "canopy", "quantile", "width", "discernibility")
 MAX_BINS = 10_000
 _AUTO_BINS = 5
 
@@ -60,6 +61,29 @@ def learn_cuts(distinct: pl.Series, rows: SortedRows, method: Method) -> pl.Seri
     else:
         cuts = _at_splits(numbers, _splits(rows, method))
     return _from_physical(cuts.unique().sort(), distinct.dtype)
+
+
+def discerning_cuts(
+    numeric: Sequence[pl.Series], others: Sequence[pl.Series], labels: Places, weights: Floats
+) -> list[pl.Series]:
+    """The cuts of the `numeric` columns that keep apart the rows of different classes."""
+    distinct = [sorted_rows(values, labels, weights)[0] for values in numeric]
+    # An infinite value has no bin of its own, so it ranks with the nearest finite one.
+    ranks = [
+        np.where(
+            values.is_null(),
+            -1,
+            known.search_sorted(values).clip(0, max(len(known) - 1, 0)).cast(pl.Int64),
+        )
+        for values, known in zip(numeric, distinct, strict=True)
+    ]
+    splits = discerning_splits(ranks, others, labels, weights)
+    return [
+        _from_physical(_at_splits(known.to_physical(), sorted(found)), known.dtype)
+        if found
+        else known.clear()
+        for known, found in zip(distinct, splits, strict=True)
+    ]
 
 
 def given_cuts(name: str, cuts: Iterable[Any], dtype: pl.DataType) -> pl.Series:

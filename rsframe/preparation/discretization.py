@@ -37,11 +37,12 @@ def discretize(
     Parameters
     ----------
     source, decision, by, weight
-        As for `granulate`. Only "mdlp" needs a decision.
+        As for `granulate`. Only "mdlp" and "discernibility" need a decision.
     method
         "mdlp" cuts where the classes change. "canopy" is Canopy-K-means. "quantile" and "width"
         make bins of equal weight and equal width. "auto" is MDLP, with quintiles added where it
-        makes fewer than four cuts. A mapping gives each column's cuts outright.
+        makes fewer than four cuts. "discernibility" takes few cuts that, with the other
+        conditions, keep rows of different classes apart. A mapping gives each column's cuts.
     bins
         The number of bins for "quantile" and "width".
     radius
@@ -62,8 +63,8 @@ def discretize(
     """
     opened = open_argument(source, read, discretize)
     if decision is None:
-        if method == "mdlp":
-            raise OptionError('MDLP cuts by class. Give a decision, or use method="quantile".')
+        if method in ("mdlp", "discernibility"):
+            raise OptionError(f'{method!r} cuts by class. Give a decision, or use "quantile".')
         decision = pl.repeat(True, pl.len()).alias(free_name("all", opened.columns))
     how = Method(method, bins, radius) if isinstance(method, str) else method
     request = Request(decision, by, weight, "value", how, numeric, nominal, seed, screens=False)
@@ -72,6 +73,6 @@ def discretize(
     if binning.method is None and not binning.numeric:
         return Bins.among(binning.given.values())
     others = [name for name, (_, dtype) in universe.conditions.items() if not is_ordered(dtype)]
-    ignore = [name for name in others if name in opened.columns]
+    ignore = [name for name in others if name in opened.columns and not binning.is_joint]
     prepared = prepare(opened, replace(request, ignore=ignore), Runtime())
     return Bins.among(prepared.choose(prepared.sample()).attributes.values())

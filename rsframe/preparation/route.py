@@ -79,6 +79,8 @@ class Prepared:
     @property
     def unsettled(self) -> list[str]:
         """The columns that `choose` must see a sample of."""
+        if self.binning.is_joint:
+            return list(self.survey.attributes)
         names = [*self.binning.candidates(self.survey), *suspects(self.survey, self.optional)]
         return list(dict.fromkeys(names))
 
@@ -92,6 +94,7 @@ class Prepared:
         doubted = [name for name in self.unsettled if name in optional]
         keys = ruled_out_by_values(doubted, sample, weights_are_rows=self.weights_are_rows)
         names = [name for name in self.survey.attributes if name not in keys]
+        sample = replace(sample, columns={n: c for n, c in sample.columns.items() if n not in keys})
         attributes = self.survey.attributes | self.binning.learn(sample, self.to_bin(names))
         stamped = self.survey.universe.stamped
         return Chosen({name: stamped(attributes[name]) for name in names}, self.left_out | keys)
