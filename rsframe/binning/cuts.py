@@ -12,6 +12,7 @@ import polars as pl
 from rsframe.binning import methods
 from rsframe.binning.discernibility import discerning_splits
 from rsframe.binning.methods import Floats, Places, SortedRows
+from rsframe.binning.rounding import roundest_between
 from rsframe.dtypes import is_ordered, kind_of
 from rsframe.errors import OptionError
 from rsframe.options import require_choice, require_number, require_whole
@@ -30,6 +31,8 @@ class Method:
     radius: float = 0.5
     many_values: int = 33
     """An integer column with this many distinct values is a quantity, and with fewer a category."""
+    rounds: bool = False
+    """Whether cuts are round numbers and not midway between values, as "auto" always has them."""
 
     def __post_init__(self) -> None:
         require_choice("The binning method", self.name, METHODS)
@@ -58,6 +61,9 @@ def learn_cuts(distinct: pl.Series, rows: SortedRows, method: Method) -> pl.Seri
     elif method.name == "canopy":
         found = methods.canopy_fractions(_places(numbers), rows.value_weights, method.radius)
         cuts = _at_fractions(numbers, found)
+    elif method.rounds or method.name == "auto":
+        places = pl.Series(_splits(rows, method), dtype=pl.Int64).unique().sort()
+        return roundest_between(distinct.gather(places - 1), distinct.gather(places))
     else:
         cuts = _at_splits(numbers, _splits(rows, method))
     return _from_physical(cuts.unique().sort(), distinct.dtype)

@@ -178,3 +178,24 @@ def test_cuts_compare_by_value_across_dtypes():
 def test_bad_requests_are_named(options, message):
     with pytest.raises(rs.RsframeError, match=message):
         rs.discretize(pl.DataFrame({"x": [1.0, 2.0], "t": ["a", "b"]}), **options)
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "dtype", "cut"),
+    [
+        (3999, 4000, pl.Float64, "4000"),
+        (3870, 4210, pl.Int32, "4000"),
+        (19.9, 20.3, pl.Float32, "20"),
+        (0.2, 0.3, pl.Float32, "0.3"),
+        (0.0012, 0.00171, pl.Float64, "0.0015"),
+        (-7, 90, pl.Int8, "0"),
+        (-130, -99, pl.Int64, "-100"),
+        (41, 42, pl.UInt8, "42"),
+        (2**62 + 1, 2**62 + 2, pl.Int64, str(2**62 + 2)),
+    ],
+)
+def test_default_cuts_are_round_and_move_no_row(low, high, dtype, cut):
+    frame = pl.DataFrame({"x": pl.Series([low, high] * 20, dtype=dtype), "y": [0, 1] * 20})
+    bins = rs.discretize(frame, "y", numeric="x")
+    assert bins.labels["x"] == [f"(-inf, {cut})", f"[{cut}, inf)"]
+    assert bins.transform(frame)["x"].to_physical().to_list() == frame["y"].to_list()
