@@ -114,7 +114,7 @@ class RoughNBClassifier(base.ClassifierMixin, _OnFrames):  # type: ignore[misc]
         method: str = "naive",
         prior: Prior = "blended",
         prior_by: Columns | None = None,
-        smoothing: float | str = 1.0,
+        smoothing: float | str | None = None,
         discretize: Discretize = "auto",
         numeric: Columns | None = None,
         nominal: Columns | None = None,

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from rsframe.bayes.held_out import HeldOutScores
 from rsframe.binning.methods import quantile_splits
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.cells import LookUp
@@ -59,10 +60,10 @@ class Calibration:
     classes: tuple[Curve, ...]
 
     @classmethod
-    def fit(cls, scores: Floats, labels: NDArray[np.intp], weights: Floats) -> Calibration:
-        """From the log scores, prior included, of rows that were held out."""
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-        stated = odds / odds.sum(axis=1, keepdims=True)
+    def fit(cls, held_out: HeldOutScores) -> Calibration:
+        """From scores that include the prior."""
+        stated, labels = held_out.probabilities(), held_out.labels
+        weights = held_out.weights.astype(np.float64)
         predicted = Curve.fit(stated.max(axis=1), stated.argmax(axis=1) == labels, weights)
         classes = (Curve.fit(p, labels == label, weights) for label, p in enumerate(stated.T))
         return cls(predicted, tuple(classes))

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Unpack
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Unpack
 
-import numpy as np
 import polars as pl
 
 from rsframe.analysis.table import DecisionTable
 from rsframe.bayes import granular, naive
-from rsframe.bayes.learned import HeldOut, Learned, known_codes, table_axes
+from rsframe.bayes.held_out import HeldOutScores
+from rsframe.bayes.learned import LEAST_NULLS, Learned, code_axes
 from rsframe.bayes.model import Model
 from rsframe.bayes.options import Prior, Settings
 from rsframe.bayes.priors import resolve_prior
@@ -24,11 +24,8 @@ from rsframe.bayes.rows import (
 )
 from rsframe.binning.choice import Discretize
 from rsframe.counting.arguments import Columns, open_argument
-from rsframe.counting.cells import CellCounts, CodedRows
 from rsframe.counting.universe import CLASS
-from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.cells import Axes, shape
-from rsframe.encoding.decision import Decision
 from rsframe.errors import LimitError
 from rsframe.io.source import ReadOptions, SourceLike
 from rsframe.preparation.screening import report_left_out
@@ -46,10 +43,12 @@ def fit(
     decision: Columns | None = None,
     by: Columns | None = None,
     *,
-    method: str = "naive",
+    method: str = "granular",
+    max_group: int | None = None,
+    monotone: Mapping[str, Any] | None = None,
     prior: Prior = "blended",
     prior_by: Columns | None = None,
-    smoothing: float | str = 1.0,
+    smoothing: float | str | None = None,
     discretize: Discretize = "auto",
     numeric: Columns | None = None,
     nominal: Columns | None = None,
@@ -70,32 +69,51 @@ def fit(
     by
         The columns to use. The default leaves out identifiers and dates, and says so.
     method
-        "naive" has one table for each attribute. "granular" weighs the tables and adds some for
-        small groups of attributes. It takes longer to fit, and is usually more accurate.
+        "granular" fits smooth tables for single attributes and for small groups of them.
+        "naive" is naive Bayes: quicker to fit, and usually less accurate.
+    max_group
+        The most attributes in one table of the granular method, by default 4. With 1, the model
+        is a scorecard with at most ten rows for each attribute.
+    monotone
+        For the granular method and two classes, a mapping from numeric column to class. As the
+        column rises, the probability of that class never falls, in any row.
     prior
         "blended", "rough", "frequency", "uniform", a mapping from class to mass, or a function
         from the `approximations()` frame to masses.
     prior_by
         The columns whose granules give the prior. By default, those of `by`.
     smoothing
-        The naive method's count added to every value. "tuned" picks one for each attribute.
+        The naive method's count added to every value, by default 1. "tuned" picks one for each
+        attribute.
     discretize, numeric, nominal
         How numeric columns are binned, as in `rs.discretize`. Columns that given cuts do not
         cover get "auto". With None, every value is a category.
     missing
-        "skip" ignores nulls, and is the naive method's default. "value" learns from them.
+        "skip" ignores nulls, and is the naive method's default. "value" learns from them in each
+        column that has at least 30.
     seed
-        Picks the samples that cuts, groups and calibration are learned from.
+        Picks the samples and the held-out rows.
 
     Examples
     --------
-    >>> frame = pl.DataFrame({"a": [0, 0, 1], "b": [0, 0, 1], "class": ["no", "no", "yes"]})
-    >>> scored = fit(frame, "class").score(pl.DataFrame({"a": [2], "b": [0]}))
-    >>> round(scored["p_no"].item() * 11, 9)
-    9.0
+    >>> frame = pl.DataFrame({"debt": range(200)}).with_columns(bad=pl.col("debt") >= 150)
+    >>> model = fit(frame, "bad", by="debt", monotone={"debt": True})
+    >>> model.score(pl.DataFrame({"debt": [20, 180]}))["prediction"].to_list()
+    [False, True]
     """
     settings = Settings(
-        method, prior, smoothing, missing, seed, prior_by, discretize, numeric, nominal, weight
+        method=method,
+        prior=prior,
+        smoothing=smoothing,
+        max_group=max_group,
+        monotone=monotone,
+        missing=missing,
+        seed=seed,
+        prior_by=prior_by,
+        discretize=discretize,
+        numeric=numeric,
+        nominal=nominal,
+        weight=weight,
     )
     runtime = Runtime.of(memory_limit, client, progress)
     rows = source._counts if isinstance(source, DecisionTable) else open_argument(source, read, fit)
@@ -108,61 +126,48 @@ def fit(
 
 
 def fit_rows(rows: TrainingRows, settings: Settings) -> Learned:
-    """Choose the model's tables, count them, and settle the prior."""
-    attributes, n_classes = rows.attributes, len(rows.class_sizes)
-    _limit_size(table_axes(attributes, settings.nulls, None), n_classes)
-    recipe, held_out = None, None
-    if settings.method == "granular" and attributes:
-        with rows.runtime.step("Learning the tables"):
-            recipe, held_out = _learn_recipe(attributes, rows.sample(), n_classes, settings)
-    counted = rows.count(table_axes(attributes, settings.nulls, recipe), settings.needs_regions)
-    return _learn(attributes, rows.decision, rows.class_sizes, counted, settings, recipe, held_out)
+    """Learn the model's tables, count the rows in their cells, and settle the prior."""
+    singles = code_axes(rows.attributes, settings.nulls)
+    _limit_size(singles, len(rows.class_sizes))
+    is_naive = settings.method == "naive"
+    tables, held_out = ([], None) if is_naive or not singles else _learn_tables(rows, settings)
+    counted = rows.count([*singles, *(each.axes for each in tables)], settings.needs_regions)
 
-
-def _learn(
-    attributes: Sequence[Attribute],
-    decision: Decision,
-    class_sizes: pl.Series,
-    counted: CellCounts,
-    settings: Settings,
-    recipe: granular.Recipe | None = None,
-    held_out: HeldOut | None = None,
-) -> Learned:
-    """A model's state, from the counts of its `table_axes`."""
-    classes = class_sizes.alias("size").to_frame().with_row_index(CLASS)
+    classes = rows.class_sizes.alias("size").to_frame().with_row_index(CLASS)
     if counted.regions is not None:
         classes = classes.hstack(counted.regions.select("lower", "upper"))
-    strengths = [
-        naive.tuned_strength(counts[:-1]) if settings.smoothing == "tuned" else settings.smoothing
-        for counts in counted.tables[: len(attributes)]
-    ]
+    strengths = (naive.strength_for(counts[:-1], settings.smoothing) for counts in counted.tables)
     return Learned(
-        attributes=tuple(attributes),
-        decision=decision,
+        attributes=tuple(rows.attributes),
+        decision=rows.decision,
         missing=settings.nulls,
         classes=classes,
-        prior=resolve_prior(settings.prior, decision, classes),
+        prior=resolve_prior(settings.prior, rows.decision, classes),
         counts=tuple(counted.tables),
-        strengths=tuple(map(float, strengths)),
-        recipe=recipe,
-        held_out=held_out or HeldOut(counted.sample),
+        strengths=tuple(strengths) if is_naive else (),
+        tables=None if is_naive else tuple(tables),
+        held_out=held_out or counted.sample,
     )
 
 
-def _learn_recipe(
-    attributes: Sequence[Attribute], rows: CodedRows, n_classes: int, settings: Settings
-) -> tuple[granular.Recipe, HeldOut]:
-    """The granular method's groups and weights, and its honest scores of the sample."""
-    recipe, scores = granular.learn(
-        rows.codes,
-        [known_codes(attribute, settings.nulls) for attribute in attributes],
-        [0 if attribute.cuts is None else attribute.size for attribute in attributes],
-        rows.labels,
-        rows.weights,
-        n_classes,
-        settings.seed,
-    )
-    return recipe, HeldOut(rows, np.asarray(scores, np.float64))
+def _learn_tables(
+    rows: TrainingRows, settings: Settings
+) -> tuple[list[granular.Scores], HeldOutScores]:
+    """The granular method, on a sample of the rows."""
+    n_classes = len(rows.class_sizes)
+    # A fold may have only one of the two classes, and then has nothing to learn.
+    monotone = settings.monotone if settings.monotone and n_classes == 2 else {}
+    directions = {name: 2 * rows.decision.position(label) - 1 for name, label in monotone.items()}
+    with rows.runtime.step("Learning the tables"):
+        sample, columns = rows.sample(), []
+        for attribute, codes in zip(rows.attributes, sample.codes, strict=True):
+            known = attribute.size + (settings.nulls == "value")
+            is_rare = 0 < sample.weights[codes == attribute.size].sum() < LEAST_NULLS
+            learned = attribute.size if is_rare else known
+            bins = 0 if attribute.cuts is None else attribute.size
+            columns.append(granular.Column(known, learned, bins, directions.get(attribute.name, 0)))
+        max_group = settings.max_group or granular.MAX_GROUP
+        return granular.learn(sample, columns, n_classes, max_group, settings.seed)
 
 
 def _limit_size(tables: Sequence[Axes], n_classes: int) -> None:

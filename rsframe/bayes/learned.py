@@ -1,9 +1,9 @@
-"""What fitting learns, which is counts, and the sum of tables that follows from them."""
+"""What fitting learns, and the sum of tables that scores a row."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,8 +11,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rsframe.bayes import granular, naive
+from rsframe.bayes import naive
 from rsframe.bayes.calibration import Calibration
+from rsframe.bayes.granular import Scores
+from rsframe.bayes.held_out import HeldOutScores, Performance
 from rsframe.counting.cells import CodedRows
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.cells import Axes, Axis
@@ -20,6 +22,12 @@ from rsframe.encoding.decision import Decision
 
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
+
+LEAST_NULLS = 30
+"""A null in fewer training rows scores as an unseen value.
+
+When a feed breaks, nulls come in floods, and a few odd training rows must not decide them all.
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,14 +37,6 @@ class Term:
     axes: Axes
     table: Floats
     counts: Array
-
-
-@dataclass(frozen=True, eq=False)
-class HeldOut:
-    """Rows to calibrate on, with their scores where the method has made those already."""
-
-    rows: CodedRows
-    scores: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,12 +53,19 @@ class Learned:
     """CLASS and `size`, with `lower` and `upper` if the prior needed them."""
     prior: Floats
     counts: tuple[Array, ...]
-    """The class counts of each of the `table_axes`."""
+    """The class counts of each attribute's codes, and then of each of the `tables`."""
     strengths: tuple[float, ...]
-    """The smoothing of each attribute."""
-    recipe: granular.Recipe | None
-    """The granular method's groups and weights, or None for naive Bayes."""
-    held_out: HeldOut | Calibration
+    """The naive method's smoothing of each attribute."""
+    tables: tuple[Scores, ...] | None
+    """The granular method's tables. Those of the naive method follow from the counts."""
+    held_out: HeldOutScores | CodedRows | Calibration
+    """Held-out scores without the prior, or rows to make them from, or only what they showed."""
+    saved_performance: Performance | None = None
+    least_nulls: int = LEAST_NULLS
+
+    @property
+    def method(self) -> str:
+        return "naive" if self.tables is None else "granular"
 
     @cached_property
     def frequencies(self) -> Floats:
@@ -76,31 +83,49 @@ class Learned:
         return [counts[:-1] for counts in self.counts[: len(self.attributes)]]
 
     @cached_property
+    def evidence(self) -> list[Array]:
+        """The `value_counts` without the nulls that are too rare to learn from."""
+        evidence = [counts.copy() for counts in self.value_counts]
+        for counts in evidence:
+            if self.missing == "value" and counts[-1].sum() < self.least_nulls:
+                counts[-1] = 0
+        return evidence
+
+    @cached_property
     def terms(self) -> list[Term]:
         """The tables whose look-ups add up, with the log prior, to a row's score."""
-        axes, counts = table_axes(self.attributes, self.missing, self.recipe), self.counts
-        tables: list[Array]
-        if self.recipe is None:
-            pairs = zip(self.value_counts, self.strengths, strict=True)
-            tables = [naive.term(*pair, self.frequencies) for pair in pairs]
-        else:
-            axes, counts = axes[len(self.attributes) :], counts[len(self.attributes) :]
-            known = [each[(slice(-1),) * (each.ndim - 1)] for each in counts]
-            tables = granular.tables(self.recipe, known, self.classes["size"].to_numpy())
-        return [
-            Term(tuple(map(self._for_scoring, sides)), _with_unknown(table), each)
-            for sides, table, each in zip(axes, tables, counts, strict=True)
-        ]
+        if self.tables is not None:
+            pairs = zip(self.tables, self.counts[len(self.attributes) :], strict=True)
+            return [Term(scores.axes, scores.table, counts) for scores, counts in pairs]
+        terms = []
+        for at, axes in enumerate(code_axes(self.attributes, self.missing)):
+            table = np.zeros(self.counts[at].shape)
+            table[:-1] = naive.term(self.evidence[at], self.strengths[at], self.frequencies)
+            terms.append(Term(axes, table, self.counts[at]))
+        return terms
+
+    def held_out_scores(self) -> HeldOutScores:
+        """Some of the training rows, scored as if they were new. A loaded model has none."""
+        held_out = self.held_out
+        assert not isinstance(held_out, Calibration)
+        if isinstance(held_out, CodedRows):
+            scores = naive.held_out_scores(self.evidence, self.strengths, held_out, len(self.prior))
+            held_out = HeldOutScores(held_out.labels, held_out.weights, scores)
+        return replace(held_out, scores=held_out.scores + self.log_prior)
 
     @cached_property
     def calibration(self) -> Calibration:
         """Fitted on first use, because most jobs never ask for a verdict."""
         if isinstance(self.held_out, Calibration):
             return self.held_out
-        rows, scores = self.held_out.rows, self.held_out.scores
-        if scores is None:
-            scores = naive.held_out_scores(self.value_counts, self.strengths, rows, len(self.prior))
-        return Calibration.fit(scores + self.log_prior, rows.labels, rows.weights)
+        return Calibration.fit(self.held_out_scores())
+
+    @cached_property
+    def performance(self) -> Performance | None:
+        """How the model does on held-out rows. A file in format 1 does not say."""
+        if isinstance(self.held_out, Calibration):
+            return self.saved_performance
+        return Performance.of(self.held_out_scores(), self.frequencies)
 
     def code(self, at: int, values: pl.Expr, found: pl.DataType) -> pl.Expr:
         """The codes of attribute `at` for new rows."""
@@ -110,37 +135,8 @@ class Learned:
             return attribute.code(values, found)
         return attribute.code_with_null(values, found)
 
-    def _for_scoring(self, axis: Axis) -> Axis:
-        """The axis with codes that never occurred sent to the unknown cell, not to a merged one."""
-        if axis.cell_of is None:
-            return axis
-        occurs = self.counts[axis.attribute].any(axis=1)
-        cell_of = np.where(occurs, axis.cell_of, axis.length - 1)
-        return axis._replace(cell_of=tuple(cell_of.tolist()))
 
-
-def known_codes(attribute: Attribute, missing: str) -> int:
-    """How many codes come before the unknown."""
-    return attribute.size + (missing == "value")
-
-
-def table_axes(
-    attributes: Sequence[Attribute], missing: str, recipe: granular.Recipe | None
-) -> list[Axes]:
-    """The tables that a model counts: one for each attribute, and then the recipe's groups."""
-
-    def axis(at: int, cells: Sequence[int] | None = None) -> Axis:
-        if cells is None:
-            return Axis(at, known_codes(attributes[at], missing) + 1)
-        unknown = max(cells) + 1
-        return Axis(at, unknown + 1, (*cells, unknown))
-
-    groups = () if recipe is None else recipe.groups
-    singles: list[Axes] = [(axis(at),) for at in range(len(attributes))]
-    return singles + [tuple(map(axis, group.attributes, group.cells)) for group in groups]
-
-
-def _with_unknown(table: Array) -> Floats:
-    padded = np.zeros([*(length + 1 for length in table.shape[:-1]), table.shape[-1]])
-    padded[(slice(-1),) * (table.ndim - 1)] = table
-    return padded
+def code_axes(attributes: Sequence[Attribute], missing: str) -> list[Axes]:
+    """For each attribute, the axis of a table that has a cell for each of its codes."""
+    beyond_values = 2 if missing == "value" else 1
+    return [(Axis(at, each.size + beyond_values),) for at, each in enumerate(attributes)]

@@ -60,7 +60,7 @@ class Model(Displayed):
     @property
     def method(self) -> str:
         """Either "naive" or "granular"."""
-        return "naive" if self._learned.recipe is None else "granular"
+        return self._learned.method
 
     @property
     def ignored(self) -> list[str]:

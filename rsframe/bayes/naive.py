@@ -44,7 +44,14 @@ def term(counts: Array, strength: float, frequencies: Floats) -> Floats:
     return table
 
 
-def tuned_strength(counts: Array) -> float:
+def strength_for(counts: Array, smoothing: float | str | None) -> float:
+    """The count to add to each value, for the `smoothing` option."""
+    if smoothing == "tuned":
+        return _tuned_strength(counts)
+    return 1.0 if smoothing is None else float(smoothing)
+
+
+def _tuned_strength(counts: Array) -> float:
     """The symmetric Dirichlet strength that best predicts each row's value from the other rows."""
     values, classes = np.nonzero(counts)
     count, present = counts[values, classes], counts.sum(axis=0)[classes]

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
 
-from rsframe.bayes import granular
 from rsframe.bayes.options import Settings
 from rsframe.binning.choice import SAMPLE_ROWS
 from rsframe.binning.cuts import Method
@@ -19,16 +18,27 @@ from rsframe.counting.counts import Counts
 from rsframe.counting.sample import Sample, draw_positions
 from rsframe.counting.survey import Survey, list_values
 from rsframe.counting.universe import Universe
+from rsframe.dtypes import is_ordered
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.cells import Axes
 from rsframe.encoding.decision import Decision
-from rsframe.errors import DataError, listing, warn
+from rsframe.errors import ColumnError, DataError, OptionError, listing, warn
 from rsframe.io.source import Source
 from rsframe.preparation.route import Chosen, Prepared, Request, prepare
+from rsframe.runtime.memory import room_for_arrays
 from rsframe.runtime.runtime import Runtime
 
 MAX_CLASSES = 1_000
 CALIBRATION_ROWS = 20_000
+
+# The granular method smooths between neighbouring bins and merges them afterwards, so it starts
+# from a fine grid, with more bins where each class has more rows.
+_GRID = Method("quantile", 64, many_values=3)
+_FINER_GRIDS = {4_000: 128, 16_000: 256}
+# It learns from a sample of at most so many rows, and rows times classes.
+_MOST_ROWS, _MOST_SCORES, _FEWEST_ROWS = 1_000_000, 16_000_000, 1_000
+# What it holds for each sampled row, in bytes, measured with some to spare.
+_ROW_BYTES, _COLUMN_BYTES, _CLASS_BYTES = 200, 30, 50
 
 
 class TrainingRows(Protocol):
@@ -111,8 +121,6 @@ def prepare_training(
     ignore: Columns | None = None,
 ) -> Prepared:
     """`prepare`, as a model needs it."""
-    # The granular method smooths between neighbouring bins, so it does best on a fine grid.
-    grid = Method("quantile", granular.GRID_BINS, many_values=granular.ORDERED_FROM)
     request = Request(
         decision,
         by,
@@ -123,7 +131,7 @@ def prepare_training(
         seed=settings.seed,
         prior_by=settings.prior_by,
         ignore=ignore,
-        default_bins=Method() if settings.method == "naive" else grid,
+        default_bins=Method() if settings.method == "naive" else _GRID,
         scores_later=True,
         most_classes=MAX_CLASSES,
     )
@@ -137,18 +145,53 @@ def prepare_training(
             "they look like shares. The classifier reads them as counts, and smoothing will swamp "
             "them. Multiply them by the number of cases."
         )
-    return prepared
+    return _with_monotone(prepared, settings.monotone) if settings.monotone else prepared
+
+
+def _with_monotone(prepared: Prepared, monotone: Mapping[str, Any]) -> Prepared:
+    """Check the option, and make sure that its columns are kept and binned."""
+    decision, binning = prepared.survey.decision, prepared.binning
+    if len(decision.classes) != 2:
+        raise OptionError(
+            f"monotone needs two classes, and {listing(decision.names)} has "
+            f"{len(decision.classes)}. Make the decision a yes or no, or leave monotone out."
+        )
+    for name, label in monotone.items():
+        decision.position(label)
+        if name not in prepared.by:
+            raise ColumnError(
+                f"monotone names {name!r}, which is not among the model's columns: "
+                f"{listing(prepared.by)}."
+            )
+        dtype = prepared.survey.universe.conditions[name][1]
+        if name not in binning.given and (name in binning.nominal or not is_ordered(dtype)):
+            raise OptionError(
+                f"monotone needs a numeric column, and {name!r} is nominal, so its values have no "
+                "order. Turn them into numbers, or leave the column out of monotone."
+            )
+    binning = replace(binning, numeric=binning.numeric | monotone.keys())
+    optional = [name for name in prepared.optional if name not in monotone]
+    return replace(prepared, binning=binning, optional=optional)
 
 
 def sample_wanted(prepared: Prepared, settings: Settings) -> tuple[list[str], int]:
     """The columns that the method must see a sample of, and how many rows."""
-    if settings.method == "granular":
-        return list(prepared.survey.attributes), granular.SAMPLE_ROWS
-    return prepared.unsettled, SAMPLE_ROWS
+    if settings.method == "naive":
+        return prepared.unsettled, SAMPLE_ROWS
+    survey = prepared.survey
+    names, n_classes = list(survey.attributes), len(survey.class_sizes)
+    room = room_for_arrays(survey.universe.runtime.memory_limit)
+    fitting = room // (_ROW_BYTES + _COLUMN_BYTES * len(names) + _CLASS_BYTES * n_classes)
+    return names, max(min(_MOST_ROWS, _MOST_SCORES // n_classes, fitting), _FEWEST_ROWS)
 
 
 def choose_for_model(prepared: Prepared, sample: Sample) -> Chosen:
     """`Prepared.choose`, with every value listed, since a model has a cell for each."""
+    if prepared.binning.method is _GRID:
+        per_class = sample.weights.sum() / len(prepared.survey.class_sizes)
+        bins = max([_GRID.bins, *(n for rows, n in _FINER_GRIDS.items() if per_class >= rows)])
+        binning = replace(prepared.binning, method=replace(_GRID, bins=bins))
+        prepared = replace(prepared, binning=binning)
     chosen = prepared.choose(sample)
     raw = [name for name, attribute in chosen.attributes.items() if attribute.values is None]
     return replace(

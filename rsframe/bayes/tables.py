@@ -95,7 +95,7 @@ def likelihoods(learned: Learned) -> pl.DataFrame:
     n_classes = len(learned.prior)
     schema = {"attribute": pl.String, "value": pl.String, CLASS: pl.Int64}
     parts = [pl.DataFrame(schema=schema | {"count": pl.Int64, "likelihood": pl.Float64})]
-    tables = zip(learned.attributes, learned.value_counts, learned.strengths, strict=True)
+    tables = zip(learned.attributes, learned.evidence, learned.strengths, strict=True)
     for attribute, counts, strength in tables:
         seen = np.flatnonzero(counts.any(axis=1))
         values = attribute.decode(pl.lit(pl.Series(np.repeat(seen, n_classes))))

@@ -77,12 +77,14 @@ class ModelOptions:
     """
 
     prior_by: Names = None
-    smoothing: str = "1"
+    smoothing: str | None = None
     missing: Literal["skip", "value"] | None = None
 
     def arguments(self) -> dict[str, Any]:
-        tuned = self.smoothing == "tuned"
-        return vars(self) | ({} if tuned else {"smoothing": number(self.smoothing, "--smoothing")})
+        as_is = self.smoothing in (None, "tuned")
+        return vars(self) | (
+            {} if as_is else {"smoothing": number(str(self.smoothing), "--smoothing")}
+        )
 
 
 @_group("Three-way decisions")

@@ -2,7 +2,7 @@
 
 The footer's ``rsframe`` entry is an object with these keys.
 
-- ``format``: the version of this layout, 1.
+- ``format``: the version of this layout, 2. Version 1 differs only in its models.
 - ``kind``: what was saved.
 - ``header``: all that the object needs beside its counts.
 - ``checksum``: SHA-256 of the whole file but these 64 digits. Polars writes Parquet with no
@@ -21,7 +21,7 @@ from rsframe.engine.faults import READ_FAILURES, cause
 from rsframe.errors import ReadError, WriteError
 from rsframe.io.atomic import PathLike, output_path, replacing, sink
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _FOOTER_KEY = "rsframe"
 _MAGIC = b"PAR1"
 _BLANK_CHECKSUM = "0" * 64

@@ -1,229 +1,275 @@
 import itertools
-import json
 import math
 
 import numpy as np
+import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
-from rsframe.bayes.granular import Group, Recipe, learn, tables
-from rsframe.bayes.granular.grids import MAX_CELLS, Grids
-from rsframe.bayes.granular.sample import Sample, Term
-
-
-def cells_of(group, codes, sizes):
-    """Return the table's shape, each row's cell on each axis, and the rows that have one."""
-    shape, index, known = [], [], np.ones(codes.shape[1], bool)
-    for j, cells in zip(group.attributes, group.cells, strict=True):
-        cells = list(range(sizes[j]) if cells is None else cells)
-        shape.append(max(cells) + 1)
-        index.append(np.array([*cells, 0])[codes[j]])
-        known &= codes[j] < sizes[j]
-    return shape, index, known
+import rsframe as rs
+from rsframe.errors import ColumnError, OptionError
 
 
-def summed_terms(recipe, codes, sizes, labels, weights, n_classes, new):
-    counts = []
-    for group in recipe.groups:
-        shape, index, known = cells_of(group, codes, sizes)
-        counts.append(np.zeros((*shape, n_classes)))
-        np.add.at(counts[-1], (*index, labels), weights * known)
-    terms = tables(recipe, counts, np.bincount(labels, weights, n_classes))
-    scores = np.zeros((new.shape[1], n_classes))
-    for group, table in zip(recipe.groups, terms, strict=True):
-        _, index, known = cells_of(group, new, sizes)
-        scores += table[tuple(index)] * known[:, None]
-    return scores
+def table(columns, labels):
+    return pl.DataFrame({f"x{at}": values for at, values in enumerate(columns)} | {"y": labels})
 
 
-def fit(codes, sizes, labels, *, ordered=None, weights=None, n_classes=2, new=None, seed=0):
-    """Return the recipe, the held-out posteriors and the posteriors of the new rows."""
-    codes, labels = np.asarray(codes, np.uint32), np.asarray(labels, np.uint32)
-    weights = np.ones(len(labels)) if weights is None else np.asarray(weights, float)
-    ordered = ordered or [0] * len(sizes)
-    recipe, held_out = learn(codes, sizes, ordered, labels, weights, n_classes, seed)
-    new = codes if new is None else new
-    scores = summed_terms(recipe, codes, sizes, labels, weights, n_classes, new)
-
-    def posterior(terms):
-        masses = np.bincount(labels, weights, n_classes) * np.exp(terms - terms.max(1)[:, None])
-        return masses / masses.sum(axis=1, keepdims=True)
-
-    return recipe, posterior(held_out), posterior(scores)
+def draw(rng, logits):
+    return rng.random(len(logits)) < 1 / (1 + np.exp(-logits))
 
 
-def accuracy(posterior, labels):
-    return np.mean(posterior.argmax(axis=1) == labels)
+def chances(model, frame):
+    return model.score(frame, keep=[]).drop("prediction").to_numpy()
 
 
-def log_loss(posterior, labels):
-    return -np.log(posterior[np.arange(len(labels)), labels]).mean()
+def accuracy(model, frame):
+    return (model.score(frame)["prediction"] == frame["y"]).mean()
 
 
-def test_tables_follow_their_formulas():
-    """Saved models depend on these formulas, written here once more with plain numbers."""
-    counts = np.random.default_rng(0).integers(0, 6, (4, 2, 3)).astype(float)
-    counts[3, 1] = 0
-    class_counts = counts.sum(axis=(0, 1))
-    shares = (class_counts + 0.5) / (class_counts.sum() + 1.5)
-
-    def near(a, b):  # three ordered bins, then a null
-        return math.exp(-abs(a - b) / 3 / 0.2) if max(a, b) < 3 else float(a == b)
-
-    def term(rows, expected, pull):
-        return np.log((rows + pull * expected) / (rows.sum() + pull) / expected)
-
-    single = Group((0,), (None,), (3,), ((0.2, 0.7),))
-    pair = Group((0, 1), (None, None), (3, 0), ((0.2, 1.5),), tuple(range(24)))
-    got = tables(Recipe((single, pair)), [counts.sum(axis=1), counts], class_counts)
-    for a, b in itertools.product(range(4), range(2)):
-        first = term(sum(near(a, i) * counts[i].sum(axis=0) for i in range(4)), shares, 3)
-        naive = shares * np.exp(first + term(counts[:, b].sum(axis=0), shares, 3))
-        both = term(sum(near(a, i) * counts[i, b] for i in range(4)), naive / naive.sum(), 1)
-        correction = (6 * a + 3 * b + np.arange(3)) / 1000
-        assert got[0][a] == pytest.approx(0.7 * first)
-        assert got[1][a, b] == pytest.approx(1.5 * both + correction)
+def log_loss(model, frame):
+    labels = np.searchsorted(model.classes, frame["y"].to_numpy())
+    return -np.log(chances(model, frame)[np.arange(len(frame)), labels]).mean()
 
 
-@pytest.mark.parametrize("attributes", [(0,), (1,), (0, 1), (0, 2), (0, 1, 2)])
-def test_leave_one_out_equals_counting_without_the_row(attributes):
-    rng = np.random.default_rng(1)
-    sizes, ordered = [41, 5, 30], [40, 0, 30]
-    codes = np.array([rng.integers(0, size + (size == 5), 60) for size in sizes])
-    labels, weights = rng.integers(0, 3, 60), rng.choice([0.25, 1, 5], 60)
-    grid = Grids(codes, sizes, ordered, 3).group(attributes)
-    got = Sample(labels, weights, 3, 60).leave_one_out(Term(grid, 0.1))
-    cells = tuple(axis.cells for axis in grid.axes)
-    recipe = Recipe((Group(attributes, cells, grid.ordered, ((0.1, 1.0),)),))
-    for row in range(60):
-        others = weights - np.minimum(weights, 1) * (np.arange(60) == row)
-        expected = summed_terms(recipe, codes, sizes, labels, others, 3, codes[:, [row]])
-        assert got[:, row] == pytest.approx(expected[0], abs=1e-4)
+def term_attributes(model):
+    return [tuple(axis.attribute for axis in term.axes) for term in model._learned.terms]
+
+
+@pytest.fixture(scope="module")
+def loans():
+    """Debt raises the risk but for a dip, and much faster in the north. Age has no effect."""
+    rng = np.random.default_rng(0)
+    debt, income, age = rng.normal(size=(3, 9000))
+    region = rng.choice(["north", "south", "west"], 9000)
+    dip = 1.5 * (np.abs(debt - 0.5) < 0.3)
+    logits = debt * np.where(region == "north", 2.5, 0.3) - dip - income - 1
+    columns = {"debt": debt, "income": income, "age": age, "region": region}
+    frame = pl.DataFrame(columns | {"y": np.where(draw(rng, logits), "bad", "good")})
+    return frame[:6000], frame[6000:]
 
 
 @pytest.mark.parametrize(("columns", "parity"), [(2, 2), (8, 3), (150, 2)])
 def test_finds_parity(columns, parity):
-    codes = np.random.default_rng(2).integers(0, 2, (columns, 900))
-    labels = codes[-parity:].sum(axis=0) % 2
-    _, held_out, new = fit(codes[:, :600], [2] * columns, labels[:600], new=codes[:, 600:])
-    assert accuracy(new, labels[600:]) == 1
-    assert accuracy(held_out, labels[:600]) == 1
+    bits = np.random.default_rng(2).integers(0, 2, (columns, 900))
+    frame = table(bits, bits[-parity:].sum(axis=0) % 2)
+    model = rs.fit(frame[:600], "y")
+    assert (model.method, accuracy(model, frame[600:])) == ("granular", 1)
 
 
 def test_neighbouring_bins_share_their_evidence():
-    codes = np.random.default_rng(3).integers(0, 64, (2, 2300))
-    labels = ((codes[0] < 32) ^ (codes[1] < 32)).astype(int)
-    *_, new = fit(codes[:, :300], [64, 64], labels[:300], ordered=[64, 64], new=codes[:, 300:])
-    assert accuracy(new, labels[300:]) > 0.93
+    values = np.random.default_rng(3).normal(size=(2, 2300))
+    frame = table(values, (values[0] < 0) ^ (values[1] < 0))
+    assert accuracy(rs.fit(frame[:300], "y"), frame[300:]) > 0.93
 
 
 def test_copies_of_an_attribute_are_not_counted_again():
     rng = np.random.default_rng(4)
     column = rng.integers(0, 2, 2000)
-    labels = column ^ (rng.random(2000) < 0.25)
-    *_, posterior = fit([column] * 10, [2] * 10, labels)
-    assert posterior.max(axis=1) == pytest.approx(0.75, abs=0.04)
-
-
-@pytest.mark.parametrize("columns", [20, 500])
-def test_held_out_scores_find_nothing_in_noise(columns):
-    rng = np.random.default_rng(5)
-    labels = rng.integers(0, 2, 200)
-    _, held_out, _ = fit(rng.integers(0, 3, (columns, 200)), [3] * columns, labels)
-    assert log_loss(held_out, labels) == pytest.approx(math.log(2), abs=0.04)
+    frame = table([column] * 10, column ^ (rng.random(2000) < 0.25))
+    assert chances(rs.fit(frame, "y"), frame).max(axis=1) == pytest.approx(0.75, abs=0.04)
 
 
 def test_many_weak_attributes_all_count():
     rng = np.random.default_rng(6)
-    labels = rng.integers(0, 2, 1500)
-    codes = labels ^ (rng.random((600, 1500)) < 0.45)
-    *_, new = fit(codes[:, :1000], [2] * 600, labels[:1000], new=codes[:, 1000:])
-    assert accuracy(new, labels[1000:]) > 0.96
+    labels = rng.integers(0, 2, 4000)
+    frame = table(labels ^ (rng.random((300, 4000)) < 0.43), labels)
+    assert accuracy(rs.fit(frame[:3000], "y"), frame[3000:]) > 0.97
 
 
-@pytest.fixture(scope="module")
-def correlated():
-    """Only differences between the columns matter, and a twentieth of one is unknown."""
+def test_correlated_attributes_are_untangled():
     rng = np.random.default_rng(7)
-    values = rng.normal(size=(6, 16_000)) + 1.5 * rng.normal(size=16_000)
-    labels = (values[:3].sum(axis=0) - values[3:].sum(axis=0) > 0).astype(int)
-    codes = values.argsort(axis=1).argsort(axis=1) * 64 // 16_000
-    codes[0, ::20] = 64
-    train, test = slice(12_000), slice(12_000, None)
-    result = fit(codes[:, train], [64] * 6, labels[train], ordered=[64] * 6, new=codes[:, test])
-    return *result, labels[train], labels[test]
+    values = rng.normal(size=(6, 12_000)) + 1.5 * rng.normal(size=12_000)
+    frame = table(values, values[:3].sum(axis=0) > values[3:].sum(axis=0))
+    assert accuracy(rs.fit(frame[:8000], "y"), frame[8000:]) > 0.94
 
 
-def test_corrections_untangle_correlated_attributes(correlated):
-    recipe, held_out, new, train_labels, test_labels = correlated
-    assert any(group.correction for group in recipe.groups)
-    assert accuracy(new, test_labels) > 0.94
-    assert log_loss(held_out, train_labels) == pytest.approx(log_loss(new, test_labels), abs=0.02)
+def test_a_group_is_kept_only_where_attributes_interact(loans):
+    groups = [each for each in term_attributes(rs.fit(loans[0], "y")) if len(each) > 1]
+    assert groups == [(0, 3)]
 
 
-def test_recipe_survives_json(correlated):
-    recipe = correlated[0]
-    assert Recipe.from_json(json.loads(json.dumps(recipe.to_json()))) == recipe
+def test_bins_that_say_the_same_are_merged():
+    rng = np.random.default_rng(8)
+    amount = rng.integers(0, 1000, 20_000)
+    model = rs.fit(table([amount], draw(rng, np.where(amount < 400, -1.0, 1.0))), "y")
+    (term,) = model._learned.terms
+    assert len(term.table) <= 20
 
 
-def test_singles_come_first_and_no_group_repeats(correlated):
-    attributes = [group.attributes for group in correlated[0].groups]
-    assert attributes == sorted(set(attributes), key=lambda a: (len(a) > 1, attributes.index(a)))
+@pytest.mark.parametrize("most", [1, 2])
+def test_max_group_bounds_the_terms(most):
+    rng = np.random.default_rng(9)
+    values = rng.normal(size=(3, 4000))
+    frame = table(
+        values, draw(rng, 3 * np.prod(values, axis=0) + 2 * values[0] * values[1] + values[2])
+    )
+    assert max(map(len, term_attributes(rs.fit(frame, "y", max_group=most)))) == most
 
 
-def test_the_seed_fixes_the_recipe():
-    codes = np.random.default_rng(8).integers(0, 4, (5, 200))
-    first, second = (fit(codes, [4] * 5, codes[0] > codes[1], seed=3)[0] for _ in range(2))
-    assert first == second
+def test_a_scorecard_has_ten_rows_an_attribute_at_most():
+    rng = np.random.default_rng(10)
+    size, shop = rng.normal(size=30_000), rng.integers(0, 90, 30_000)
+    logits = 2 * size + rng.normal(size=90)[shop]
+    frame = table([size, shop.astype(str)], draw(rng, logits))
+    card, full = (rs.fit(frame[:20_000], "y", max_group=most) for most in (1, 2))
+    assert [int(term.counts.any(axis=1).sum()) for term in card._learned.terms] == [10, 10]
+    assert log_loss(card, frame[20_000:]) < 1.03 * log_loss(full, frame[20_000:])
+
+
+def test_monotone_holds_in_every_row(loans):
+    train, test = loans
+    steps = np.linspace(-5, 5, 101)
+    others = itertools.product(["north", "south", "new", None], [-1.0, 1.0, None])
+    contexts = pl.DataFrame(list(others), ["region", "age"], orient="row")
+    rows = contexts.join(pl.DataFrame({"debt": steps}), how="cross", maintain_order="left")
+    rows = rows.join(pl.DataFrame({"income": steps}), how="cross", maintain_order="left")
+
+    def risks(model):
+        return chances(model, rows)[:, 0].reshape(-1, 101, 101)
+
+    assert np.diff(risks(rs.fit(train, "y")), axis=1).min() < -0.05
+    model = rs.fit(train, "y", monotone={"debt": "bad", "income": "good"})
+    assert np.diff(risks(model), axis=1).min() >= -1e-12
+    assert np.diff(risks(model), axis=2).max() <= 1e-12
+    # The constraint leaves room for debt to matter more in one region.
+    card = rs.fit(train, "y", monotone={"debt": "bad"}, max_group=1)
+    assert log_loss(model, test) < log_loss(card, test) - 0.02
+
+
+def test_monotone_covers_values_beyond_a_flag():
+    frame = table([[0, 1] * 100], [False, True] * 100)
+    risk = chances(rs.fit(frame, "y", monotone={"x0": True}), pl.DataFrame({"x0": [-3, 0, 1, 7]}))
+    assert risk[0, 1] == risk[1, 1] < risk[2, 1] == risk[3, 1]
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"monotone": {"debt": "awful"}}, OptionError, "'awful' is not a class"),
+        ({"monotone": {"region": "bad"}}, OptionError, "'region' is nominal"),
+        ({"monotone": {"debt": "bad"}, "nominal": "debt"}, OptionError, "'debt' is nominal"),
+        ({"monotone": {"dept": "bad"}}, ColumnError, "'dept', which is not among"),
+        ({"monotone": ["debt"]}, OptionError, "maps each column"),
+        ({"monotone": {"debt": "north"}, "decision": "region"}, OptionError, "needs two classes"),
+        ({"max_group": 0}, OptionError, "at least 1"),
+        ({"smoothing": 1}, OptionError, 'Pass method="naive"'),
+        ({"max_group": 2, "method": "naive"}, OptionError, 'Pass method="granular"'),
+    ],
+)
+def test_bad_options_are_named(loans, options, error, message):
+    with pytest.raises(error, match=message):
+        rs.fit(loans[0], **{"decision": "y"} | options)
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "naive", "missing": "value"}])
+@pytest.mark.parametrize("nulls", [29, 30])
+def test_a_null_is_learned_from_thirty_rows(options, nulls):
+    rng = np.random.default_rng(11)
+    plan = rng.choice(["a", "b"], 2000)
+    frame = table([plan], draw(rng, np.where(plan == "a", 1.0, -0.5)))
+    frame = pl.concat([frame, table([pl.Series([None] * nulls, dtype=pl.String)], [False] * nulls)])
+    model = rs.fit(frame, "y", **options)
+    null, unseen = chances(model, pl.DataFrame({"x0": [None, "new"]}))[:, 1]
+    assert unseen == pytest.approx(model.priors()["prior"][1])
+    assert null == unseen if nulls < 30 else null < 0.15
+
+
+def test_a_rare_value_counts_as_far_as_its_rows_justify():
+    rng = np.random.default_rng(12)
+    shop = rng.integers(0, 40, 8000)
+    frame = table([shop.astype(str)], draw(rng, 0.5 * rng.normal(size=40)[shop]))
+    pure = table([["few"] * 2 + ["many"] * 200], [True] * 202)
+    model = rs.fit(pl.concat([frame, pure]), "y")
+    few, many = chances(model, pl.DataFrame({"x0": ["few", "many"]}))[:, 1]
+    assert 0.5 < few < 0.8
+    assert many > 0.95
+
+
+@pytest.mark.parametrize("column", ["debt", "income", "region"])
+def test_losing_a_column_leaves_the_mean_risk(loans, column):
+    train, test = loans
+    model = rs.fit(train, "y")
+    lost = test.with_columns(pl.lit(None, test.schema[column]).alias(column))
+    with pytest.warns(UserWarning, match=column):
+        risk = chances(model, lost)[:, 0].mean()
+    assert risk == pytest.approx(chances(model, test)[:, 0].mean(), abs=0.05)
+
+
+def test_held_out_figures_foretell_new_rows(loans, tmp_path):
+    train, test = loans
+    model = rs.fit(train, "y")
+    figures = model._learned.performance
+    assert figures.log_loss == pytest.approx(log_loss(model, test), abs=0.03)
+    assert figures.accuracy == pytest.approx(accuracy(model, test), abs=0.03)
+    assert figures.guess_accuracy == pytest.approx((train["y"] == "good").mean(), abs=0.01)
+    model.save(tmp_path / "model.rough")
+    loaded = rs.load(tmp_path / "model.rough")
+    assert (loaded._learned.performance, loaded.fingerprint) == (figures, model.fingerprint)
+    assert_frame_equal(loaded.score(test), model.score(test))
+
+
+@pytest.mark.parametrize(("columns", "copies"), [(20, 1), (8, 4)])
+def test_held_out_figures_find_nothing_in_noise(columns, copies):
+    rng = np.random.default_rng(5)
+    frame = table(rng.normal(size=(columns, 300)), rng.integers(0, 2, 300))
+    figures = rs.fit(pl.concat([frame] * copies), "y")._learned.performance
+    assert figures.log_loss == pytest.approx(math.log(2), abs=0.04)
+
+
+def test_weights_are_repeated_rows_in_any_order(loans):
+    train, test = loans
+    weights = np.arange(1000) % 4
+    repeated = train[np.repeat(np.arange(1000), weights)].sample(fraction=1, shuffle=True, seed=0)
+    weighted = rs.fit(train[:1000].with_columns(w=weights), "y", weight="w")
+    assert chances(weighted, test) == pytest.approx(chances(rs.fit(repeated, "y"), test))
+
+
+def test_the_seed_fixes_the_model(loans):
+    first, again, other = (rs.fit(loans[0], "y", seed=seed).fingerprint for seed in (3, 3, 4))
+    assert first == again != other
 
 
 @pytest.mark.parametrize("scale", [1, 1e6, 1e40])
 def test_a_weighted_row_stands_for_many(scale):
-    codes = [[0, 0, 1, 1] * 2, [0, 1, 0, 1] * 2]
-    labels = np.array([0, 1, 1, 0, 1, 0, 0, 1])
-    weights = np.array([450] * 4 + [50] * 4) * scale
-    _, held_out, posterior = fit(codes, [2, 2], labels, weights=weights)
-    assert posterior[np.arange(4), labels[:4]] == pytest.approx(0.9, abs=0.02)
-    assert held_out == pytest.approx(posterior, abs=0.02)
+    frame = table([[0, 0, 1, 1] * 2, [0, 1, 0, 1] * 2], [0, 1, 1, 0, 1, 0, 0, 1])
+    model = rs.fit(frame.with_columns(w=np.repeat([450.0, 50], 4) * scale), "y", weight="w")
+    assert chances(model, frame[:4])[range(4), frame["y"][:4]] == pytest.approx(0.9, abs=0.02)
+    assert model._learned.performance.accuracy == pytest.approx(0.9, abs=0.02)
 
 
-def test_a_column_of_many_values_is_merged_in_groups():
+def test_the_common_values_of_a_long_column_join_groups():
     rng = np.random.default_rng(9)
     common = rng.random(7000) < 0.8
     shop = np.where(common, 1000 * rng.integers(0, 10, 7000), rng.integers(0, 200_000, 7000))
     flag = rng.integers(0, 2, 7000)
-    labels = (shop // 1000 + flag) % 2
-    recipe, held_out, _ = fit([shop, flag], [200_000, 2], labels)
-    pair = recipe.groups[-1]
-    assert pair.attributes == (0, 1)
-    assert 2 * (max(pair.cells[0]) + 1) <= MAX_CELLS
-    assert accuracy(held_out[common], labels[common]) == 1
+    frame = table([shop.astype(str), flag], (shop // 1000 + flag) % 2)
+    assert accuracy(rs.fit(frame, "y"), frame.filter(common)) == 1
 
 
-def test_a_hundred_classes_one_of_them_absent():
-    codes = np.random.default_rng(10).integers(0, 10, (4, 2000))
-    labels = np.minimum(10 * codes[0] + codes[1], 98)
-    _, held_out, _ = fit(codes, [10] * 4, labels, n_classes=100)
-    assert accuracy(held_out, labels) == 1
+def test_a_hundred_classes():
+    digits = np.random.default_rng(10).integers(0, 10, (4, 3000))
+    frame = table(digits, 10 * digits[0] + digits[1])
+    assert accuracy(rs.fit(frame, "y"), frame) == 1
 
 
 def test_two_rows_are_told_apart():
-    *_, posterior = fit([[0, 1]], [2], [0, 1])
-    assert posterior.argmax(axis=1).tolist() == [0, 1]
+    frame = table([["a", "b"]], [0, 1])
+    assert accuracy(rs.fit(frame, "y"), frame) == 1
 
 
 @pytest.mark.parametrize(
-    ("codes", "sizes", "labels", "n_classes", "expected"),
+    ("columns", "labels", "expected"),
     [
-        (np.empty((0, 4)), [], [0, 1, 1, 1], 2, [0.25, 0.75]),
-        ([[0, 0, 0, 0]], [0], [0, 1, 1, 1], 2, [0.25, 0.75]),
-        ([[2, 2, 2, 2], [0, 0, 0, 0]], [2, 0], [0, 1, 1, 1], 2, [0.25, 0.75]),
-        ([[0, 1, 2]], [3], [0, 0, 0], 1, [1]),
-        ([[0, 1, 2], [0, 0, 1]], [3, 2], [1, 1, 1], 2, [0, 1]),
-        ([[0], [0]], [1, 1], [0], 2, [1, 0]),
+        ([], [0, 1, 1, 1], [0.25, 0.75]),
+        ([[7, 7, 7, 7]], [0, 1, 1, 1], [0.25, 0.75]),
+        ([pl.Series([None] * 4, dtype=pl.Float64)], [0, 1, 1, 1], [0.25, 0.75]),
+        ([[0, 1, 2]], [0, 0, 0], [1]),
+        ([[0], [0]], [0], [1]),
     ],
-    ids=["no attribute", "no value", "all unknown", "one class", "one class seen", "one row"],
+    ids=["no attribute", "one value", "all null", "one class", "one row"],
 )
-def test_with_nothing_to_learn_the_prior_stands(codes, sizes, labels, n_classes, expected):
-    _, held_out, posterior = fit(codes, sizes, labels, n_classes=n_classes)
-    assert held_out == pytest.approx(np.tile(expected, (len(labels), 1)))
-    assert posterior == pytest.approx(held_out)
+def test_with_nothing_to_learn_the_prior_stands(columns, labels, expected):
+    frame = table(columns, labels)
+    model = rs.fit(frame, "y", prior="frequency")
+    assert chances(model, frame) == pytest.approx(np.tile(expected, (len(labels), 1)))
+    assert model._learned.performance.accuracy == max(expected)

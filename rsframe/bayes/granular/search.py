@@ -1,179 +1,131 @@
-"""Forward selection of groups, starting from the weighted single attributes."""
+"""Fit the single attributes, then add the groups that help on held-out rows."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 
 import numpy as np
 
-from rsframe.bayes.granular.grids import Grid, Grids
-from rsframe.bayes.granular.sample import Blend, Sample, Term
-from rsframe.bayes.granular.terms import Floats
-from rsframe.bayes.granular.weights import ROUNDING, Loss, Penalty, fit_weights, hessian
+from rsframe.bayes.granular.backfitting import Fit
+from rsframe.bayes.granular.bases import Bases, Basis
+from rsframe.bayes.granular.observations import Floats, Observations
+from rsframe.bayes.granular.tables import Grid, Table
 
-SINGLE_BANDWIDTHS = (0.03, 0.1, 0.4)
-GROUP_BANDWIDTH = 0.05  # times the square root of the number of attributes
-SHARPER = 0.3  # a chosen group is offered again at this share of its bandwidth
-
-MAX_SINGLES = 64  # attributes with weights of their own
-MAX_PARTNERS = 20  # attributes that are tried in every pair and every extension
-MAX_GROUPS = 20
-RANDOM_TRIPLES = 60
-ROUNDS = 8
-TERMS_PER_ROUND = 4
-KEPT_CANDIDATES = 100
-
-# Prior variances of the single attributes' weights: of each one, and of their common level.
-SINGLE_VARIANCE = 0.3
-LEVEL_VARIANCE = 1.0
-GROUP_RIDGE = 5.0
-# The best of many candidates looks good by chance, so its slope is discounted by so many standard
-# errors: when it is chosen, and when its weight is fitted.
-CHOICE_DISCOUNT = 1.5
-WEIGHT_DISCOUNT = 0.5
-MIN_GAIN = 0.3  # nats
-GROUP_TOLL = 0.5  # nats for each unit of weight
+MOST_GROUPS = 24
+SINGLE_SWEEPS = 3
+FIRST_RATE = 0.5
+ROUNDS = 5
+GROUPS_PER_ROUND = 6
+PARTNERS = 16
+"""The strongest attributes are tried in every pair, and as an addition to every chosen group."""
+ALL_TRIPLES_UP_TO = 9
+KEPT_CANDIDATES = 30
+LEAST_EVIDENCE = 2.0
 
 
-@dataclass(frozen=True)
-class Fit:
-    """Terms, their leave-one-out values, and the weights that suit them best."""
+def search(
+    observations: Observations, bases: Bases, held: Floats, max_group: int, rng: np.random.Generator
+) -> tuple[Fit, dict[tuple[int, ...], float]]:
+    """A fit to all but the `held` weights, and the held-out loss that each of its groups saved."""
+    fit = Fit(observations, observations.weights - held)
+    singles = [Grid((basis,)) for basis in bases.singles.values()]
+    singles.sort(key=lambda grid: -fit.evidence(grid)[0])
+    fit.tables += [Table(grid, fit.logits) for grid in singles]
+    # A short first step lets attributes that say the same thing share it.
+    fit.sweep(rate=FIRST_RATE, adapts=False)
+    for _ in range(SINGLE_SWEEPS):
+        fit.sweep()
+    return fit, _add_groups(fit, bases, held, max_group, rng) if max_group > 1 else {}
 
-    terms: list[Term]
-    values: Floats
-    penalty: Penalty
-    weights: Floats
-    posterior: Floats
 
-    @property
-    def blend(self) -> Blend:
-        pairs = zip(self.terms, self.weights.tolist(), strict=True)
-        return {term: weight for term, weight in pairs if weight > 0}
+def _add_groups(
+    fit: Fit, bases: Bases, held: Floats, max_group: int, rng: np.random.Generator
+) -> dict[tuple[int, ...], float]:
+    ranked = [table.grid.sides[0] for table in sorted(fit.tables, key=_strength, reverse=True)]
+    partners = [side.attribute for side in ranked[:PARTNERS]]
+    offers: list[tuple[int, ...]] = list(combinations(partners, 2))
+    if len(ranked) > PARTNERS:
+        offers += _interacting_pairs(ranked, fit.slopes, rng)
+    if len(ranked) <= ALL_TRIPLES_UP_TO and max_group > 2:
+        offers += combinations(partners, 3)
 
-
-def search(sample: Sample, grids: Grids, rng: np.random.Generator) -> tuple[Blend, Blend]:
-    """Return the best blend of single attributes, and the best found with groups as well."""
-    ranked = sorted(
-        grids.singles,
-        key=lambda grid: sample.loss.at(sample.leave_one_out(Term(grid, SINGLE_BANDWIDTHS[1])))[0],
-    )
-    partners = [grid.attributes[0] for grid in ranked[:MAX_PARTNERS]]
-    fit = additive = _fit_singles(sample, ranked[:MAX_SINGLES])
-
-    triples = list(combinations(partners, 3))
-    attribute_sets = [
-        *combinations(partners, 2),
-        *(triples[i] for i in rng.permutation(len(triples))[:RANDOM_TRIPLES]),
-    ]
-    if len(ranked) > MAX_PARTNERS:
-        attribute_sets += _interacting_pairs(ranked, sample.loss.residuals(fit.posterior), rng)
-    offers = list(_group_terms(grids, attribute_sets))
-
-    tried: set[Term] = set()
-    candidates: dict[Term, Floats] = {}
+    gains: dict[tuple[int, ...], float] = {}
+    tried: set[tuple[int, ...]] = set()
+    candidates: list[Grid] = []
     for _ in range(ROUNDS):
-        for term in offers:
-            if term not in tried:
-                tried.add(term)
-                candidates[term] = sample.leave_one_out(term)
-        tolls, runners_up = _choose(sample.loss, fit, candidates) if candidates else ({}, [])
-        if not tolls:
+        candidates += _grids(bases, offers, tried)
+        evidence = {grid: fit.evidence(grid)[0] for grid in candidates}
+        best = sorted(evidence.items(), key=lambda pair: -pair[1])[:KEPT_CANDIDATES]
+        evidence = dict(best)
+        added = _add_best(fit, evidence, held, min(GROUPS_PER_ROUND, MOST_GROUPS - len(gains)))
+        if not added:
             break
-        values = np.concatenate([fit.values, [candidates[term] for term in tolls]])
-        penalty = fit.penalty.extended(GROUP_RIDGE, list(tolls.values()))
-        start = np.append(fit.weights, np.zeros(len(tolls)))
-        fitted = fit_weights(sample.loss, values, penalty, start)
-        fit = Fit([*fit.terms, *tolls], values, penalty, *fitted)
-        candidates = {term: candidates[term] for term in runners_up}
-        offers = [offer for term in tolls for offer in _successors(grids, term, partners)]
-    return additive.blend, fit.blend
+        gains |= added
+        fit.sweep()
+        if len(gains) == MOST_GROUPS:
+            break
+        candidates = list(evidence)
+        growing = (group for group in added if len(group) < max_group)
+        offers = [(*group, at) for group in growing for at in partners if at not in group]
+    return gains
 
 
-def _fit_singles(sample: Sample, singles: list[Grid]) -> Fit:
-    terms, shares = [], []
-    for grid in singles:
-        bandwidths = SINGLE_BANDWIDTHS if any(grid.ordered) else SINGLE_BANDWIDTHS[1:2]
-        terms += [Term(grid, bandwidth) for bandwidth in bandwidths]
-        shares += [1 / len(bandwidths)] * len(bandwidths)
-    share = np.array(shares)
-    covariance = SINGLE_VARIANCE * np.diag(share) + LEVEL_VARIANCE * np.outer(share, share)
-    penalty = Penalty.around(share / len(singles), np.linalg.inv(covariance))
-    values = np.array([sample.leave_one_out(term) for term in terms])
-    start = share * min(1, 3 / len(singles))
-    return Fit(terms, values, penalty, *fit_weights(sample.loss, values, penalty, start))
+def _add_best(
+    fit: Fit, evidence: dict[Grid, float], held: Floats, most: int
+) -> dict[tuple[int, ...], float]:
+    """Try the likeliest candidates, which leave `evidence`. Returns the gains of those kept."""
+    gains: dict[tuple[int, ...], float] = {}
+    loss = fit.loss(held)
+    for _ in range(3 * GROUPS_PER_ROUND):
+        grid = max(evidence, key=evidence.__getitem__, default=None)
+        if grid is None or evidence[grid] < LEAST_EVIDENCE or len(gains) == most:
+            break
+        # A group that has just been added may have taken up what this one had to say.
+        evidence[grid], variance = fit.evidence(grid)
+        if evidence[grid] < max(LEAST_EVIDENCE, 0.7 * max(evidence.values())):
+            continue
+        del evidence[grid]
+        fit.tables.append(Table(grid, fit.logits, variance))
+        fit.improve(fit.tables[-1])
+        if (gain := loss - fit.loss(held)) > 0:
+            gains[grid.attributes], loss = gain, loss - gain
+        else:
+            fit.remove_last()
+    return gains
 
 
-def _group_terms(grids: Grids, attribute_sets: Iterable[Iterable[int]]) -> Iterator[Term]:
-    for grid in filter(None, map(grids.group, attribute_sets)):
-        yield Term(grid, GROUP_BANDWIDTH * len(grid.axes) ** 0.5)
+def _grids(
+    bases: Bases, offers: Iterable[Sequence[int]], tried: set[tuple[int, ...]]
+) -> Iterator[Grid]:
+    for offer in offers:
+        if (attributes := tuple(sorted(offer))) not in tried:
+            tried.add(attributes)
+            if sides := bases.group(attributes):
+                yield Grid(sides)
 
 
-def _successors(grids: Grids, term: Term, partners: list[int]) -> Iterator[Term]:
-    attributes = term.grid.attributes
-    yield from _group_terms(grids, ((*attributes, j) for j in partners if j not in attributes))
-    if any(term.grid.ordered):
-        yield Term(term.grid, term.bandwidth * SHARPER)
+def _strength(single: Table) -> float:
+    """The variance of a single attribute's table over the rows."""
+    values, shares = single.values[:, :-1], single.grid.sides[0].shares
+    return float((np.square(values - (values @ shares)[:, None]) @ shares).sum())
 
 
 def _interacting_pairs(
-    singles: list[Grid], residuals: Floats, rng: np.random.Generator
+    sides: Sequence[Basis], slopes: Floats, rng: np.random.Generator
 ) -> list[tuple[int, int]]:
     """Screen all pairs at once for those that, like XOR, say more together than apart.
 
     Each attribute becomes one number, its rank or a random one for each value. One matrix product
     then correlates the product of every pair with the residuals of the worst-fitted class.
     """
-    singles = singles[:2000]
-    residual = residuals[np.abs(residuals).sum(axis=1).argmax(), : 8_000_000 // len(singles)]
-    axes = [grid.axes[0] for grid in singles]
-    numbers = np.empty((len(axes), len(residual)), np.float32)
-    for row, axis in zip(numbers, axes, strict=True):
-        levels = np.arange(axis.size) if axis.ordered else rng.permutation(axis.size)
-        row[:] = levels[axis.rows[: len(residual)]]
+    sides = sides[:2000]
+    residuals = slopes[np.abs(slopes).sum(axis=1).argmax(), : min(20_000, 8_000_000 // len(sides))]
+    numbers = np.empty((len(sides), len(residuals)), np.float32)
+    for row, side in zip(numbers, sides, strict=True):
+        levels = np.arange(side.length) if len(side.places) else rng.permutation(side.length)
+        row[:] = levels.take(side.rows[: len(residuals)])
     numbers -= numbers.mean(axis=1, keepdims=True)
     numbers /= numbers.std(axis=1, keepdims=True) + 1e-6
-    strength = np.triu(np.abs((numbers * residual) @ numbers.T), 1)
-    best = np.argpartition(-strength, MAX_PARTNERS, axis=None)[:MAX_PARTNERS]
+    strength = np.triu(np.abs((numbers * residuals) @ numbers.T), 1)
+    best = np.argpartition(-strength, PARTNERS, axis=None)[:PARTNERS]
     pairs = zip(*np.unravel_index(np.sort(best), strength.shape), strict=True)
-    return [(axes[i].attribute, axes[j].attribute) for i, j in pairs if i < j]
-
-
-def _choose(
-    loss: Loss, fit: Fit, candidates: dict[Term, Floats]
-) -> tuple[dict[Term, float], list[Term]]:
-    """Return the best few candidates with the tolls on their weights, and the next best.
-
-    A candidate is judged by the gain of a Newton step in which the other weights move too, so it
-    earns nothing for what the model, or an earlier choice of this round, already says.
-    """
-    terms = list(candidates)
-    descent, factor = loss.slopes(np.array(list(candidates.values())), fit.posterior)
-    free = fit.weights > 0
-    _, fitted = loss.slopes(fit.values[free], fit.posterior)
-    root = np.linalg.cholesky(hessian(fitted, fit.penalty.ridge[np.ix_(free, free)]))
-    overlap = np.linalg.solve(root, fitted @ factor.T)
-    curvature = np.einsum("ij,ij->i", factor, factor) * (1 + ROUNDING) - (overlap**2).sum(axis=0)
-
-    groups = {term.grid for term in fit.blend if len(term.grid.axes) > 1}
-    promise = descent / np.sqrt(np.maximum(curvature, 0) + GROUP_RIDGE)
-    tolls: dict[Term, float] = {}
-    for _ in range(TERMS_PER_ROUND):
-        error = np.sqrt(np.maximum(curvature, 0))
-        scale = np.sqrt(error**2 + GROUP_RIDGE)
-        gains = (np.maximum(descent - CHOICE_DISCOUNT * error, 0) / scale) ** 2 / 2
-        gains *= [
-            term not in tolls and (len(groups) < MAX_GROUPS or term.grid in groups)
-            for term in terms
-        ]
-        best = int(gains.argmax())
-        if gains[best] < MIN_GAIN:
-            break
-        tolls[terms[best]] = GROUP_TOLL + WEIGHT_DISCOUNT * error[best]
-        groups.add(terms[best].grid)
-        # One more row of the Cholesky factor takes the chosen term out of the others.
-        shared = (factor @ factor[best] - overlap.T @ overlap[:, best]) / scale[best]
-        descent = descent - shared * descent[best] / scale[best]
-        curvature = curvature - shared**2
-        overlap = np.vstack([overlap, shared])
-    ranked = (terms[i] for i in np.argsort(-promise)[:KEPT_CANDIDATES])
-    return tolls, [term for term in ranked if term not in tolls]
+    return [(sides[i].attribute, sides[j].attribute) for i, j in pairs if i < j]
