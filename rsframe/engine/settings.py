@@ -11,9 +11,6 @@ from polars.lazyframe.engine_config import (
     set_engine_affinity_override,
 )
 
-# Left to itself, Polars would serve all the slices of a file from one read of the whole.
-SLICES_APART = pl.QueryOptFlags(comm_subplan_elim=False)
-
 _in_force: list[Mapping[str, int]] = []
 _users_own: dict[str, str | None] = {}
 _lock = threading.Lock()

@@ -7,11 +7,12 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 import polars as pl
 
 from rsframe.engine.faults import system_cause
-from rsframe.engine.settings import SLICES_APART
+from rsframe.engine.writing import Footer, sink_parquet
 from rsframe.errors import WriteError
 from rsframe.io.locks import locked
 from rsframe.urls import is_url, shown
@@ -20,8 +21,6 @@ PathLike = str | os.PathLike[str]
 
 # The leading dot hides a file in progress from rsframe, Spark and shell globs.
 _IN_PROGRESS = re.compile(r"(\.rsframe-[0-9a-f]{16})\.(tmp|parts|lock)")
-_ROW_GROUP_CELLS = 5_000_000
-_NARROW_COLUMNS = 40
 
 
 @contextmanager
@@ -79,23 +78,18 @@ def writing(target: PathLike) -> Iterator[None]:
         raise WriteError(f"Cannot write {target}: {cause}.") from error
 
 
-def sink(frame: pl.LazyFrame, path: Path, footer: dict[str, str]) -> None:
+def sink(frame: pl.LazyFrame, path: Path, footer: Footer = None) -> None:
     """Stream a frame into a Parquet file, with entries in its footer."""
-    # The writer holds several row groups at once, so those of a wide table must be shorter.
-    width = len(frame.collect_schema())
-    rows = max(1024, _ROW_GROUP_CELLS // width) if width > _NARROW_COLUMNS else None
-    # Given a name, a query that outlives Ctrl-C could make the file again after its removal.
+    with sinking(path) as file:
+        sink_parquet(frame, file, footer)
+
+
+@contextmanager
+def sinking(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file for a query. Given a name, one that outlived Ctrl-C could make the file again."""
     with path.open("wb") as file:
         try:
-            # Snappy takes little over half the time of zstd, for files a few percent larger.
-            frame.sink_parquet(
-                file,
-                compression="snappy",
-                row_group_size=rows,
-                metadata=footer,
-                optimizations=SLICES_APART,
-                engine="streaming",
-            )
+            yield file
         except KeyboardInterrupt:
             # Polars raises this, and then so does Python at its next call. Take the second one
             # here, or it would land in the code that cleans up.

@@ -38,10 +38,3 @@ def test_a_budget_ends_with_its_job_while_another_goes_on():
             assert os.environ["POLARS_ROW_GROUP_PREFETCH_SIZE"] == "2"
         assert dict(os.environ) == during
     assert dict(os.environ) == before
-
-
-def test_slices_of_one_file_are_read_apart(tmp_path):
-    pl.DataFrame({"a": range(9)}).write_parquet(tmp_path / "a")
-    scan = pl.scan_parquet(tmp_path / "a")
-    plan = pl.concat([scan.slice(1, 2), scan.slice(5, 2)])
-    assert "CACHE" not in plan.explain(optimizations=settings.SLICES_APART)
