@@ -13,7 +13,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from rsframe.analysis.reducts.partition import Ints
+from rsframe.analysis.reducts.partition import Ints, Mask
 from rsframe.analysis.relations.reach import Reach
 
 Words: TypeAlias = NDArray[np.uint64]
@@ -21,7 +21,7 @@ Comparison: TypeAlias = tuple[Reach, Ints]
 """An attribute's reach, and its code in each entry."""
 
 WORD_BITS = 64
-BLOCK_BITS = 4_096
+BLOCK_BITS = 2_048
 # So many words of the matrix stay in the processor's cache while the attributes are ANDed.
 _CACHED_WORDS = 32_768
 # Attributes with few values share one look-up of up to this many bit sets.
@@ -56,11 +56,10 @@ def related(
     """
     tables = []
     for reach, codes in comparisons:
-        sets, set_of_code = _bit_sets(reach, codes.take(block.entries), block)
-        is_live = sets.any(axis=1)
+        sets, set_of_code, is_live = _bit_sets(reach, codes.take(block.entries), block)
         # Columns come sorted, so a block often has none of the values that a row relates to.
         if is_live.mean() < 0.9:
-            rows = rows[is_live.take(set_of_code).take(codes.take(rows))]
+            rows = rows[is_live.take(codes.take(rows))]
         if not len(rows):
             return
         tables.append((sets, set_of_code, codes))
@@ -77,8 +76,8 @@ def related(
         yield rows[part], bits
 
 
-def _bit_sets(reach: Reach, codes: Ints, block: Block) -> tuple[Words, Ints]:
-    """The different sets of columns that codes relate to, and which set each code has."""
+def _bit_sets(reach: Reach, codes: Ints, block: Block) -> tuple[Words, Ints, Mask]:
+    """The different sets of columns that codes relate to, each code's set, and if that has any."""
     # A code's level is the number of smaller codes that the block holds.
     level = np.zeros(len(reach.low) + 1, np.int32)
     level[1:][codes] = 1
@@ -94,9 +93,11 @@ def _bit_sets(reach: Reach, codes: Ints, block: Block) -> tuple[Words, Ints]:
     is_new[1:] = (low[1:] != low[:-1]) | (high[1:] != high[:-1])
     firsts = np.flatnonzero(is_new)
     sets = below.take(high.take(firsts), axis=0) ^ below.take(low.take(firsts), axis=0)
-    if reach.nulls_match:
+    has_nulls = reach.nulls_match and level[-1] > level[-2]
+    if has_nulls:
         sets |= below[-1] ^ below[level[-2]]
-    return sets, np.arange(len(firsts)).repeat(np.diff(firsts, append=len(low)))
+    set_of_code = np.arange(len(firsts)).repeat(np.diff(firsts, append=len(low)))
+    return sets, set_of_code, (low < high) | has_nulls
 
 
 def _fused(tables: list[tuple[Words, Ints]]) -> list[tuple[Words, Ints]]:

@@ -12,7 +12,7 @@ import polars as pl
 from rsframe.analysis.recounting import regrouped
 from rsframe.analysis.reducts.partition import Ints, Mask, project
 from rsframe.analysis.reducts.searches import searchable
-from rsframe.analysis.relations.neighbourhoods import Neighbourhoods
+from rsframe.analysis.relations.neighbourhoods import Neighbourhoods, require_within_limit
 from rsframe.analysis.relations.reach import (
     Reach,
     class_order,
@@ -22,7 +22,7 @@ from rsframe.analysis.relations.reach import (
 )
 from rsframe.analysis.relations.regions import regions, sets_of
 from rsframe.analysis.relations.relation import Relation
-from rsframe.columns import column
+from rsframe.columns import column, numbered
 from rsframe.counting.arrays import CountArrays, with_values_listed
 from rsframe.counting.counts import Counts
 from rsframe.encoding.attribute import Attribute
@@ -47,11 +47,11 @@ class RelatedCounts:
     def of(cls, counts: Counts, relation: Relation) -> RelatedCounts:
         counts = _in_order(counts, relation)
         order = class_order(relation, counts.decision)
+        require_within_limit(_group_sizes(counts, relation))
         counts = with_values_listed(counts)
         # Sorted entries give the same sums of fractional weights, and samples, in every run.
         arrays = project(searchable(counts), range(len(counts.attributes)))
         rows = neighbourhoods_of(relation, counts.attributes, arrays, order)
-        rows.require_within_limit()
         return cls(counts, relation, arrays, order, rows)
 
     @property
@@ -95,6 +95,16 @@ def neighbourhoods_of(
     ]
     places = np.argsort(class_order).astype(arrays.labels.dtype).take(arrays.labels)
     return Neighbourhoods(replace(arrays, labels=places), reaches, relation.is_dominance)
+
+
+def _group_sizes(counts: Counts, relation: Relation) -> Ints:
+    """How many entries agree on all that must be equal. This needs no values listed."""
+    equal = [column(name) for name in counts.names if name not in relation.names]
+    if equal and relation.missing == "any":
+        has_nulls = counts.run(counts.rows().select(each.has_nulls() for each in equal)).row(0)
+        equal = [each for each, nulls in zip(equal, has_nulls, strict=True) if not nulls]
+    sizes = counts.rows().group_by(numbered(equal)).len()
+    return counts.run(sizes.select("len")).to_series().to_numpy()
 
 
 def _in_order(counts: Counts, relation: Relation) -> Counts:

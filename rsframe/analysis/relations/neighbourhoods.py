@@ -33,6 +33,16 @@ _TILE_ROWS = 2_048
 _MOST_CELLS = 1 << 20
 
 
+def require_within_limit(group_sizes: Ints) -> None:
+    """Refuse groups of distinct rows that have too many pairs to compare."""
+    if (pairs := np.square(group_sizes, dtype=np.float64).sum()) > MOST_ROWS**2:
+        raise LimitError(
+            f"This relation would compare {pairs:.1e} pairs of distinct rows, and the limit is "
+            f"that of {MOST_ROWS:,} rows. Use a sample, such as table.sample(200_000), or bin the "
+            "attributes so that fewer rows differ."
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class Neighbourhoods:
     """Entries of the counts, with how each attribute relates them.
@@ -61,42 +71,37 @@ class Neighbourhoods:
         """Only these entries."""
         return replace(self, arrays=self.arrays.take(entries))
 
-    def require_within_limit(self) -> None:
-        """Refuse work that would take too long."""
-        sizes = np.bincount(self._groups).astype(np.float64)
-        if (pairs := sizes @ sizes) > MOST_ROWS**2:
-            raise LimitError(
-                f"This relation would compare {pairs:.1e} pairs of distinct rows, and the limit is "
-                f"that of {MOST_ROWS:,} rows. Use a sample, such as table.sample(200_000), or bin "
-                "the attributes so that fewer rows differ."
-            )
-
     def class_weights(
-        self, advance: Advance, *, weighted: bool, both_ways: bool = False
+        self, advance: Advance, *, both_ways: bool = False, only_conflicts: bool = False
     ) -> Iterator[tuple[Ints, list[Floats]]]:
         """Some entries at a time, with the weight of each class among the rows related to each.
 
-        `both_ways` adds the same under the reversed relation. Without `weighted` the figures only
-        show which classes are there, and come sooner.
+        `both_ways` adds the same under the reversed relation. `only_conflicts` is enough for
+        Pawlak's regions, and quicker: each entry then weighs 1, and ordered classes count only
+        if they are below the entry's or, the other way, above it.
         """
         n_classes = self.arrays.n_classes
         for entries, comparisons in self._tiles():
             labels = self.arrays.labels.take(entries).astype(np.intp)
-            weights = self.arrays.weights.take(entries) if weighted else np.ones(len(entries))
+            weights = np.ones(len(entries)) if only_conflicts else self.arrays.weights.take(entries)
+            if only_conflicts and self.ordered:
+                comparisons.insert(0, (self._lower_classes, labels))
             ways = [comparisons]
             if both_ways:
                 ways.append([(reach.reversed(), codes) for reach, codes in comparisons])
             parts = -(-len(entries) * n_classes // _MOST_CELLS)
             for rows in np.array_split(np.arange(len(entries)), parts):
-                found = []
-                for way in ways:
-                    found.append(np.zeros((len(rows), n_classes)))
-                    columns = _add_weights(way, rows, labels, weights, found[-1])
-                    _report(columns, len(entries), len(rows) // len(ways), advance)
-                advance(len(rows) % len(ways))
-                yield entries.take(rows), found
+                found = np.zeros((len(ways), len(rows), n_classes))
+                passed = shown = 0
+                for way, totals in zip(ways, found, strict=True):
+                    for columns in _add_weights(way, rows, labels, weights, totals):
+                        passed += columns
+                        done = len(rows) * passed // (len(ways) * len(entries))
+                        advance(done - shown)
+                        shown = done
+                yield entries.take(rows), list(found)
 
-    def in_conflict(self, advance: Advance = lambda _: None) -> Mask:
+    def in_conflict(self, advance: Advance) -> Mask:
         """Which entries are in a pair that the relation holds of, though the classes disagree.
 
         Under dominance that is a row which dominates one of a higher class.
@@ -132,11 +137,14 @@ class Neighbourhoods:
 
         Where classes have no order the relation is symmetric, so those still show every pair.
         """
-        labels, classes = self.arrays.labels.take(entries), np.arange(self.arrays.n_classes + 1)
-        lower_class = Reach(np.zeros_like(classes), classes), labels
-        rows = np.arange(len(entries))
+        labels, rows = self.arrays.labels.take(entries), np.arange(len(entries))
         for block in blocks_of(np.argsort(labels, kind="stable"), rows):
-            yield block, related([lower_class, *comparisons], rows, block)
+            yield block, related([(self._lower_classes, labels), *comparisons], rows, block)
+
+    @property
+    def _lower_classes(self) -> Reach:
+        classes = np.arange(self.arrays.n_classes + 1)
+        return Reach(np.zeros_like(classes), classes)
 
     @cached_property
     def _groups(self) -> Ints:
@@ -146,10 +154,10 @@ class Neighbourhoods:
 
     def _tiles(self) -> Iterator[tuple[Ints, list[Comparison]]]:
         """Sets of entries that relate to none outside, with their codes on what is to compare."""
-        self.require_within_limit()
         order = np.argsort(self._groups, kind="stable")
         starts = np.flatnonzero(np.diff(self._groups.take(order), prepend=-1))
         sizes = np.diff(starts, append=len(order))
+        require_within_limit(sizes)
         opens_tile = (np.diff(starts // _TILE_ROWS, prepend=-1) > 0) | (sizes > _TILE_ROWS)
         unequal = [at for at, reach in enumerate(self.reaches) if not reach.is_equality]
         for start, end in pairwise([*starts[opens_tile], len(order)]):
@@ -180,11 +188,3 @@ def _add_weights(
             sums = np.add.reduceat(scale.weigh(bits), first_words, axis=1)
             totals[np.ix_(some - rows[0], classes)] += sums
         yield len(block.entries)
-
-
-def _report(columns: Iterator[int], n_columns: int, worth: int, advance: Advance) -> None:
-    """Run a pass over the columns, and show it as `worth` rows of progress."""
-    done = 0
-    for passed in columns:
-        advance((done + passed) * worth // n_columns - done * worth // n_columns)
-        done += passed

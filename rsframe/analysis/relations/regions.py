@@ -38,7 +38,7 @@ def regions(rows: Neighbourhoods, thresholds: Thresholds, advance: Advance) -> I
     """The regions of every set, for some of the entries at a time."""
     sizes, classes = class_sizes(rows.arrays), np.arange(rows.arrays.n_classes)
     total = sizes.sum()
-    found = rows.class_weights(advance, weighted=not thresholds.exact, both_ways=rows.ordered)
+    found = rows.class_weights(advance, both_ways=rows.ordered, only_conflicts=thresholds.exact)
     for entries, ways in found:
         labels = rows.arrays.labels.take(entries)[:, None]
         if not rows.ordered:
@@ -64,7 +64,7 @@ def regions(rows: Neighbourhoods, thresholds: Thresholds, advance: Advance) -> I
 def membership(rows: Neighbourhoods, label: int, advance: Advance) -> Floats:
     """The share of each entry's neighbourhood that has this class."""
     shares = np.empty(len(rows))
-    for entries, (weights,) in rows.class_weights(advance, weighted=True):
+    for entries, (weights,) in rows.class_weights(advance):
         shares[entries] = weights[:, label] / weights.sum(axis=1)
     return shares
 
