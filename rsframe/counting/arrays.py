@@ -58,7 +58,8 @@ def as_arrays(counts: Counts) -> CountArrays:
     require_room(counts)
     counts = with_values_listed(counts)
     digits = numbered(counts.packing.unpack())
-    columns = counts.frame.select(*digits, CLASS, COUNT).collect().get_columns()
+    # The streaming engine would index a long list of values again for each batch.
+    columns = counts.frame.select(*digits, CLASS, COUNT).collect(engine="in-memory").get_columns()
     *codes, labels, weights = (values.to_numpy() for values in columns)
     return CountArrays(
         codes=codes,
