@@ -12,6 +12,7 @@ import polars as pl
 from rsframe.bayes.fitting import MAX_CELLS
 from rsframe.bayes.rows import CALIBRATION_ROWS, choose_for_model, coded_rows
 from rsframe.counting.cells import Array, CellCounts, CodedRows
+from rsframe.counting.counts import Counts
 from rsframe.counting.folds.assignment import Folds, SplitSample
 from rsframe.counting.folds.encoded import EncodedRows
 from rsframe.counting.folds.recoding import Recoded, finest
@@ -75,6 +76,11 @@ class FoldRows:
             self._renumbered(self.encoded.picked(self.fold, self.attributes)),
         )
 
+    def granules(self) -> Counts:
+        """The counts of a decision table of these rows, for rules to be found in."""
+        counts = self.encoded.granule_counts(self.fold, self.attributes, self.present)
+        return replace(counts, decision=self.decision)
+
     def _renumbered(self, rows: CodedRows) -> CodedRows:
         return replace(rows, labels=np.searchsorted(self.present, rows.labels))
 
@@ -83,7 +89,7 @@ def rows_of_folds(prepared: Prepared, drawn: SplitSample) -> list[FoldRows]:
     """Let each fold choose its attributes and bins, and then encode the source for them all."""
     chosen: dict[int, Chosen] = {}
     survey = prepared.survey
-    for fold in range(len(drawn.folds)):
+    for fold in drawn.folds.tested:
         chosen[fold] = choose_for_model(replace(prepared, survey=survey), drawn.training(fold))
         # Values that took a pass over the source to list are not listed again.
         listed = {name: each for name, each in chosen[fold].attributes.items() if each.cuts is None}

@@ -1,41 +1,40 @@
-"""Measure a fitted model on labelled rows."""
+"""Measure a fitted model or a rule set on labelled rows."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from itertools import starmap
 from typing import Any, Unpack
 
+import numpy as np
 import polars as pl
 
+from rsframe.analysis.induction.algorithm import DecisionAlgorithm
 from rsframe.batch.guard import warn_if_broken
 from rsframe.bayes.model import Model
 from rsframe.columns import numbered
 from rsframe.counting.arguments import Columns, inputs_read, is_computed, open_argument, resolve
+from rsframe.counting.cells import Array
 from rsframe.counting.folds.assignment import ROW
-from rsframe.counting.survey import Survey, take_survey
-from rsframe.counting.universe import CLASS, Universe, open_universe
+from rsframe.counting.survey import take_survey
+from rsframe.counting.universe import CLASS, COUNT, Universe, open_universe
 from rsframe.dtypes import kind_of, shared_dtype
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.cells import gathered
 from rsframe.encoding.decision import Decision, sort_keys
 from rsframe.encoding.inputs import inputs_of, label_attributes, needs_of
-from rsframe.engine.streaming import batches_of
 from rsframe.errors import ColumnError, DataError, OptionError, listing
-from rsframe.evaluation.result import Evaluation
-from rsframe.evaluation.trial import Goal, Trial
+from rsframe.evaluation.result import Evaluation, Run
+from rsframe.evaluation.trial import PREDICTION, Goal, Trial, probability_of
 from rsframe.io.source import ReadOptions, Source, SourceLike
-from rsframe.measures.thresholds import ThresholdsLike
+from rsframe.measures.thresholds import ThresholdsLike, reaches
 from rsframe.prediction.predictor import Predictor
 from rsframe.runtime.memory import MemoryLimit
 from rsframe.runtime.runtime import Runtime
 
-_BATCH_CELLS = 2**22
-
 
 def evaluate(
-    model: Model,
+    model: Model | DecisionAlgorithm,
     source: SourceLike,
     *,
     decision: Columns | None = None,
@@ -46,7 +45,10 @@ def evaluate(
     progress: bool | None = None,
     **read: Unpack[ReadOptions],
 ) -> Evaluation:
-    """Measure a model on labelled rows, in a stream. Rows of a class it never saw count as wrong.
+    """Measure a model or a rule set on labelled rows, in a stream.
+
+    Rows of a class that it never saw count as wrong. A row that no rule matches gets the class
+    that was largest where the rules were found.
 
     Parameters
     ----------
@@ -55,7 +57,7 @@ def evaluate(
     source, weight, memory_limit, progress, **read
         As for `fit`. Rows without a label are left out.
     thresholds, target_class
-        As for `Model.score`. They add the share deferred and the accuracy on the rest.
+        As for `cross_validate`.
 
     Examples
     --------
@@ -65,17 +67,28 @@ def evaluate(
     >>> result.confusion.rows()
     [('maybe', 'yes', 1), ('no', 'no', 1)]
     """
-    if not isinstance(model, Model):
-        raise OptionError(f"evaluate takes a model from fit or load, not a {type(model).__name__}.")
-    predictor, runtime = model._predictor, Runtime.of(memory_limit, progress=progress)
-    goal = Goal.of(thresholds, target_class, predictor.decision)
+    if not isinstance(model, Model | DecisionAlgorithm):
+        raise OptionError(
+            f"evaluate takes a model or a rule set, not a {type(model).__name__}. "
+            "rs.load reads a saved one."
+        )
+    predictor: Predictor = model._predictor
+    runtime = Runtime.of(memory_limit, progress=progress)
+    otherwise = None if isinstance(model, Model) else model._largest_class
+    if otherwise is not None and thresholds is not None:
+        raise OptionError("A rule set gives no probabilities, so it takes no thresholds.")
+    # The target is the rarer class in training, so that it is the same for every batch.
+    is_largest = np.arange(len(predictor.decision.classes)) == otherwise
+    sizes = is_largest if predictor.training is None else predictor.training.classes
+    goal = Goal.of(predictor.decision, sizes, target_class, thresholds)
+
     universe = _labelled(predictor, open_argument(source, read, evaluate), decision, weight)
     survey = take_survey(replace(universe, runtime=runtime).keeping([]))
     if not survey.rows:
         raise DataError(f"No row has a value for {listing(universe.decision_names)} to check.")
     classes, known, found = _all_classes(predictor.decision, survey.decision)
-    if goal.target is not None:
-        goal = replace(goal, target=known[goal.target])
+    target = None if goal.target is None else known[goal.target]
+    goal = replace(goal, decision=classes, target=target)
 
     typed = inputs_of(predictor.attributes, universe.source).columns
     label = survey.decision.attribute.code(*universe.decision)
@@ -84,12 +97,33 @@ def evaluate(
         gathered(found.extend_constant(None, 1), label).alias(CLASS),
         pl.row_index(ROW),
     )
-    trial = Trial(
-        predictor, [(pl.col(str(at)), dtype) for at, (_, dtype) in enumerate(typed)], known
-    )
-    with runtime.bounded():
+    inputs = [(pl.col(str(at)), dtype) for at, (_, dtype) in enumerate(typed)]
+    scored = Trial(predictor, inputs, known, otherwise).scored(rows, goal)
+    with survey.universe.reading():
         warn_if_broken(predictor, universe.source)
-    return Evaluation.of(classes, goal, partial(_batches, trial.scored(rows, goal), survey))
+        return Evaluation.of([Run([scored])], goal, runtime, {})
+
+
+def evaluate_scores(
+    decision: Decision,
+    labels: Array,
+    probabilities: Array,
+    weights: Array,
+    target_class: Any = None,
+    left_out: Mapping[str, str] | None = None,
+) -> Evaluation:
+    """Measure held-out rows that have been scored already.
+
+    `labels` holds class codes, and `probabilities` has a row for each and a column for each class.
+    """
+    is_likeliest = reaches(probabilities, probabilities.max(axis=1, keepdims=True))
+    columns = {CLASS: labels, PREDICTION: is_likeliest.argmax(axis=1)}
+    columns |= {probability_of(code): each for code, each in enumerate(probabilities.T)}
+    if (weights != 1).any():
+        columns[COUNT] = weights if (weights % 1).any() else weights.astype(np.int64)
+    scored = pl.DataFrame(columns).with_row_index(ROW)
+    goal = Goal.of(decision, np.bincount(labels, weights, len(decision.classes)), target_class)
+    return Evaluation.of([Run([scored.lazy()])], goal, Runtime(), left_out or {})
 
 
 def _labelled(
@@ -102,7 +136,9 @@ def _labelled(
             f"The model predicts an expression of {listing(known.names)}, which a saved model "
             "cannot repeat. Give that expression, or a column that holds its value, as decision."
         )
-    given = resolve(source, known.names if decision is None else decision, "decision")
+    if decision is None:
+        decision = [*needs_of(label_attributes(known, known.names), source)]
+    given = resolve(source, decision, "decision")
     needs = needs_of(predictor.attributes, source)
     hints, columns = dict(needs), [*given.values()]
     if len(given) == len(known.names) and not any(starmap(is_computed, given.items())):
@@ -117,14 +153,6 @@ def _labelled(
             matched = zip(given, inputs_of(labels, source).columns, strict=True)
             columns = [values.alias(name) for name, (values, _) in matched]
     return open_universe(source, columns, [*needs], weight=weight, hints=hints)
-
-
-def _batches(scored: pl.LazyFrame, survey: Survey) -> Iterator[tuple[int, pl.DataFrame]]:
-    universe = survey.universe
-    with universe.reading(), universe.runtime.step("Scoring", survey.rows, "rows") as advance:
-        for batch in batches_of(scored, _BATCH_CELLS // len(scored.collect_schema())):
-            yield 0, batch
-            advance(batch.height)
 
 
 def _all_classes(known: Decision, found: Decision) -> tuple[Decision, pl.Series, pl.Series]:

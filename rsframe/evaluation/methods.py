@@ -2,60 +2,109 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import polars as pl
 
-from rsframe.bayes.calibration import Calibration, Curve
+from rsframe.analysis.induction.approximate import Limits
+from rsframe.analysis.induction.inducing import induce
 from rsframe.bayes.fitting import fit_rows
-from rsframe.bayes.options import Prior, Settings
+from rsframe.bayes.options import METHODS, Prior, Settings, options_of
 from rsframe.bayes.predictor import ModelPredictor
 from rsframe.bayes.priors import resolve_prior
 from rsframe.errors import OptionError
 from rsframe.evaluation.fold_rows import FoldRows
-from rsframe.evaluation.trial import Goal, Trial
+from rsframe.evaluation.trial import Trial
+from rsframe.options import require_choice
+from rsframe.prediction.predictor import Predictor
 
-_UNCALIBRATED = Calibration(Curve((), ()), ())
+RULE_OPTIONS = frozenset({"target", *(field.name for field in fields(Limits))})
+
+_RULES = "rules"
+# What rule sets take of the options of `fit`: those that choose and bin the columns.
+_PREPARING = frozenset({"seed", "weight", "discretize", "numeric", "nominal"})
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
-    """One method with the user's options, and the priors to try it with."""
+class ModelMethod:
+    """A method of `fit` with the user's options, and the priors to try it with."""
 
     settings: Settings
     priors: Mapping[str, Prior]
     """Each prior under its name in the results."""
 
-    def trials(self, rows: FoldRows, goal: Goal) -> dict[str, Trial]:
+    @property
+    def name(self) -> str:
+        return self.settings.method
+
+    def trials(self, rows: FoldRows) -> dict[str | None, Trial]:
         """Fit one fold. The priors share the fit, since a prior changes none of its counts."""
         priors = {name: _among_present(prior, rows) for name, prior in self.priors.items()}
         variants = (replace(self.settings, prior=prior) for prior in priors.values())
         learned = fit_rows(rows, max(variants, key=lambda each: each.needs_regions))
-        inputs = [rows.encoded.universe.conditions[each.name] for each in learned.attributes]
-        trials = {}
+        trials: dict[str | None, Trial] = {}
         for name, prior in priors.items():
             own = replace(learned, prior=resolve_prior(prior, learned.decision, learned.classes))
-            # Every fold's model is kept, so none may hold on to its sample of rows.
-            curves = _UNCALIBRATED if goal.thresholds is None else own.calibration
-            predictor = ModelPredictor(replace(own, held_out=curves))
-            trials[name] = Trial(predictor, inputs, pl.Series(rows.present))
+            trials[name] = _trial(ModelPredictor(own), rows)
         return trials
 
 
-def candidates_of(options: Mapping[str, Any]) -> list[Candidate]:
-    """Check the options of `fit`, of which `method` and `prior` may be lists."""
-    methods, priors = (
+@dataclass(frozen=True, eq=False)
+class RuleMethod:
+    """`DecisionTable.algorithm` with the user's options."""
+
+    settings: Settings
+    """Only for the preparation, which is that of the naive method."""
+    options: Mapping[str, Any]
+    name = _RULES
+
+    def trials(self, rows: FoldRows) -> dict[str | None, Trial]:
+        """Find one fold's rules. They have no prior."""
+        algorithm = induce(rows.granules(), **self.options)
+        return {None: _trial(algorithm._predictor, rows, rows.class_sizes.arg_max())}
+
+
+def methods_of(options: Mapping[str, Any], thresholds: object) -> list[ModelMethod | RuleMethod]:
+    """Give each chosen method the options that it uses, and refuse one that none of them does."""
+    names, priors = (
         _several(name, options.get(name, getattr(Settings, name))) for name in ("method", "prior")
     )
-    settings = [[Settings(**{**options, "method": m, "prior": p}) for p in priors] for m in methods]
-    return [Candidate(each[0], _by_name(priors)) for each in settings]
+    for name in names:
+        require_choice("method", name, [*METHODS, _RULES])
+    uses = {name: options_of(name) | {"thresholds"} for name in METHODS}
+    uses[_RULES] = _PREPARING | RULE_OPTIONS | {"method"}
+    for option, value in {**options, "thresholds": thresholds}.items():
+        users = [name for name in uses if option in uses[name]]
+        if value is not None and not set(users) & set(names):
+            raise OptionError(
+                f"{option} is an option of method {' or '.join(map(repr, users))}, and not of "
+                f"{' or '.join(map(repr, names))}. Leave it out, or choose method={users[0]!r}."
+            )
+
+    def own(known: Collection[str]) -> dict[str, Any]:
+        return {option: value for option, value in options.items() if option in known}
+
+    methods: list[ModelMethod | RuleMethod] = []
+    for name in names:
+        if name == _RULES:
+            Limits(**own(RULE_OPTIONS - {"target"}))
+            methods.append(RuleMethod(Settings("naive", **own(_PREPARING)), own(RULE_OPTIONS)))
+        else:
+            checked = [Settings(**own(uses[name]) | {"method": name, "prior": p}) for p in priors]
+            methods.append(ModelMethod(checked[0], _by_name(priors)))
+    return methods
 
 
 def is_comparison(options: Mapping[str, Any]) -> bool:
     """Whether the user gave a list of methods or priors."""
     return any(isinstance(options.get(name), list | tuple) for name in ("method", "prior"))
+
+
+def _trial(predictor: Predictor, rows: FoldRows, otherwise: int | None = None) -> Trial:
+    inputs = [rows.encoded.universe.conditions[each.name] for each in predictor.attributes]
+    return Trial(predictor, inputs, pl.Series(rows.present), otherwise)
 
 
 def _several(option: str, value: Any) -> list[Any]:

@@ -1,50 +1,60 @@
-"""The measures of a classifier, from counts of its true and predicted classes."""
-
-from collections.abc import Sequence
+"""The measures of a classifier, from the tally of its scored rows."""
 
 import polars as pl
 
 from rsframe.counting.universe import CLASS, COUNT
-from rsframe.evaluation.tally import LOSS, UNITS_PER_NAT
-from rsframe.evaluation.trial import PREDICTION, Goal
+from rsframe.evaluation.ranking import MEASURES
+from rsframe.evaluation.tally import LOSS, UNITS_PER_NAT, Tally
+from rsframe.evaluation.trial import MATCHED, PREDICTION, Goal
+
+_COUNT, _IS_RIGHT = pl.col(COUNT), pl.col(CLASS) == pl.col(PREDICTION)
 
 
-def measure(outcomes: pl.DataFrame, by: Sequence[str], goal: Goal) -> pl.DataFrame:
-    """The `rows` and metrics of each group of `Tally.outcomes`, in order of appearance."""
-    count, is_right = pl.col(COUNT), pl.col(CLASS) == pl.col(PREDICTION)
-    groups = outcomes.group_by(by, maintain_order=True)
-    overall = groups.agg(rows=count.sum(), accuracy=(count * is_right).sum() / count.sum())
-    others = {"log_loss": pl.sum(LOSS).cast(pl.Float64) / UNITS_PER_NAT / count.sum()}
-    if goal.thresholds is not None:
-        others |= _of_verdicts(goal.target)
-    return overall.hstack(_macro(outcomes, by)).hstack(groups.agg(**others).drop(by))
+def measure(tally: Tally, goal: Goal) -> pl.DataFrame:
+    """One row, with the number of `rows` and the metrics."""
+    outcomes = tally.outcomes
+    if MATCHED in outcomes:
+        others = {"log_loss": pl.lit(None, pl.Float64), MATCHED: share_of(pl.col(MATCHED))}
+    else:
+        others = {"log_loss": pl.sum(LOSS).cast(pl.Float64) / UNITS_PER_NAT / _COUNT.sum()}
+    if "verdict" in outcomes:
+        others |= _of_verdicts(goal.judged)
+    overall = outcomes.select(rows=_COUNT.sum(), accuracy=share_of(_IS_RIGHT))
+    parts = [overall, _macro(outcomes), outcomes.select(**others), _of_rankings(tally, goal)]
+    return pl.concat(parts, how="horizontal")
 
 
-def _macro(outcomes: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
+def share_of(rows: pl.Expr) -> pl.Expr:
+    """The share of the rows in `Tally.outcomes` that pass a test."""
+    return (_COUNT * rows).sum() / _COUNT.sum()
+
+
+def _macro(outcomes: pl.DataFrame) -> pl.DataFrame:
     """Plain means over the classes that occur or are predicted, where 0 / 0 counts as 0."""
-    count, is_right = pl.col(COUNT), pl.col(CLASS) == pl.col(PREDICTION)
     sides = [
-        outcomes.select(*by, CLASS, right=count * is_right, actual=count, predicted=count * 0),
-        outcomes.select(*by, pl.col(PREDICTION).alias(CLASS), predicted=count),
+        outcomes.select(CLASS, right=_COUNT * _IS_RIGHT, actual=_COUNT, predicted=_COUNT * 0),
+        outcomes.select(pl.col(PREDICTION).alias(CLASS), predicted=_COUNT),
     ]
-    classes = pl.concat(sides, how="diagonal").group_by(*by, CLASS, maintain_order=True).sum()
+    classes = pl.concat(sides, how="diagonal").group_by(CLASS, maintain_order=True).sum()
     right, actual, predicted = pl.col("right"), pl.col("actual"), pl.col("predicted")
-    means = classes.group_by(by, maintain_order=True).agg(
+    return classes.select(
         precision=(right / predicted).fill_nan(0).mean(),
         recall=(right / actual).fill_nan(0).mean(),
         f1=(right / (actual / 2 + predicted / 2)).mean(),
     )
-    return means.drop(by)
+
+
+def _of_rankings(tally: Tally, goal: Goal) -> pl.DataFrame:
+    """The ranking measures of the target class, or their means over the classes that occur."""
+    codes = tally.outcomes[CLASS].unique().sort() if goal.target is None else [goal.target]
+    found = [] if tally.rankings is None else [tally.ranking(code).measures() for code in codes]
+    return pl.DataFrame(found, dict.fromkeys(MEASURES, pl.Float64)).mean()
 
 
 def _of_verdicts(target: int | None) -> dict[str, pl.Expr]:
-    count, verdict = pl.col(COUNT), pl.col("verdict")
-    if target is None:
-        is_right = pl.col(CLASS) == pl.col(PREDICTION)
-    else:
+    verdict, is_right = pl.col("verdict"), _IS_RIGHT
+    if target is not None:
         is_right = (verdict == "accept") == (pl.col(CLASS) == target)
-    decided = count * (verdict != "defer")
-    return {
-        "deferred": (count - decided).sum() / count.sum(),
-        "decided_accuracy": ((decided * is_right).sum() / decided.sum()).fill_nan(None),
-    }
+    is_decided = verdict != "defer"
+    accuracy = share_of(is_decided & is_right) / share_of(is_decided)
+    return {"deferred": share_of(~is_decided), "decided_accuracy": accuracy.fill_nan(None)}

@@ -18,7 +18,7 @@ from rsframe.counting.sample import Sample
 from rsframe.counting.universe import Universe
 from rsframe.errors import OptionError
 from rsframe.io.source import Source
-from rsframe.options import require_whole
+from rsframe.options import require_choice, require_whole
 from rsframe.preparation.repeats import repeats_are_copies
 from rsframe.preparation.route import Prepared, Request, open_conditions
 from rsframe.runtime.runtime import Runtime
@@ -32,14 +32,18 @@ class Splitting:
     folds: int | str | pl.Expr
     repeats: int
     seed: int
+    forward: bool
     labels: Universe | None = None
     """If a column gives the folds, the rows with that column as their one condition."""
 
     def __post_init__(self) -> None:
+        require_choice("forward", self.forward, (True, False))
         require_whole("seed", self.seed)
         require_whole("repeats", self.repeats, 1)
         if not isinstance(self.folds, str | pl.Expr):
             require_whole("folds, unless it is a column,", self.folds, 2, MAX_FOLDS)
+            if self.forward:
+                raise OptionError('forward needs a column of periods, as in folds="month".')
         elif self.repeats > 1:
             raise OptionError("Folds from a column cannot be repeated. Leave repeats out.")
 
@@ -72,7 +76,7 @@ class Splitting:
         """The folds of each repeat. `sample` has all the conditions, and shows any copied rows."""
         survey = prepared.survey
         if self.labels is not None:
-            return [given_folds(self.labels, survey.decision)]
+            return [given_folds(self.labels, survey.decision, self.forward)]
         names, deal = [*prepared.choose(sample).attributes], partial(deal_folds, survey)
         if repeats_are_copies(replace(sample, columns={n: sample.columns[n] for n in names})):
             deal = partial(deal_copies_together, survey, names)

@@ -12,23 +12,9 @@ from sklearn import metrics
 
 import rsframe as rs
 from rsframe.counting.folds import dealing
-from rsframe.evaluation import validation
+from rsframe.evaluation import result as results
 from rsframe.runtime import scratch
-
-
-def noisy(rows=240, seed=0):
-    """Text, floats and integers with nulls, coarse enough for some granules to be mixed."""
-    random = np.random.default_rng(seed)
-    labels = random.choice(3, rows, p=[0.5, 0.3, 0.2])
-    frame = pl.DataFrame(
-        {
-            "colour": np.array(list("rgbw"))[(labels + random.integers(0, 3, rows)) % 4],
-            "size": random.normal(labels, 0.8).round(2),
-            "count": random.integers(0, 3, rows) * 10**6,
-        }
-    )
-    blank = (pl.when(pl.Series(random.random(rows) > 0.1)).then(name) for name in frame.columns)
-    return frame.with_columns(*blank, y=np.array(["ash", "elm", "oak"])[labels])
+from tests.evaluation.rows import noisy
 
 
 def assert_matches_separate_fits(frame, decision="y", folds=3, score=None, **options):
@@ -73,10 +59,11 @@ def reference(predictions):
         {"score": {"thresholds": (0.7, 0.2)}},
         {"score": {"thresholds": (0.7, 0.2), "target_class": "elm"}},
         {"method": "granular", "score": {"thresholds": (0.7, 0.2)}},
+        {"method": "granular", "max_group": 1, "missing": "skip"},
     ],
 )
 def test_each_fold_is_predicted_by_a_fit_on_the_others(options):
-    assert_matches_separate_fits(noisy(), **options)
+    assert_matches_separate_fits(noisy(), **{"method": "naive"} | options)
 
 
 @pytest.mark.parametrize("prior_by", [["a", "b"], ["a", "b", "c", "x"], ["x"]])
@@ -88,7 +75,7 @@ def test_the_rough_prior_is_that_of_each_folds_training_rows(prior_by):
     # Some granules are always pure, some never, and some only without a certain fold.
     flipped = pl.Series(random.random(300)) < 0.02 * pl.col("b") * (1 + pl.col("a"))
     frame = frame.with_columns(y=(pl.col("a") > 0) ^ flipped)
-    assert_matches_separate_fits(frame, by=["c"], prior_by=prior_by)
+    assert_matches_separate_fits(frame, by=["c"], prior_by=prior_by, method="naive")
 
 
 def test_fractional_weights_match_separate_fits():
@@ -99,14 +86,22 @@ def test_fractional_weights_match_separate_fits():
 def test_a_column_may_be_binned_in_some_folds_only():
     # Only the folds that train on the last row see 33 values.
     frame = noisy(161).with_columns(age=pl.Series([*range(32)] * 5 + [99]))
-    assert_matches_separate_fits(frame)
+    assert_matches_separate_fits(frame, method="naive")
 
 
 @pytest.mark.parametrize("missing", ["skip", "value"])
 def test_a_value_that_only_held_out_rows_have_is_unseen(missing):
     frame = noisy()
     frame[0, "colour"], frame[1, "count"] = "once", 7
-    assert_matches_separate_fits(frame, missing=missing)
+    assert_matches_separate_fits(frame, method="naive", missing=missing)
+
+
+def test_the_granular_method_learns_nothing_of_values_that_only_held_out_rows_have():
+    frame = noisy().with_columns(late=pl.row_index() >= 200)
+    frame[[200, 201], "size"], frame[[200, 201], "count"] = 0.5, 0
+    frame[200, "colour"], frame[201, "colour"] = "a", "z"
+    found = rs.cross_validate(frame, "y", "late").predictions
+    assert found[200, "p_ash"] == found[201, "p_ash"]
 
 
 def test_odd_names_dtypes_and_decisions():
@@ -198,8 +193,9 @@ def test_the_fold_column_is_no_attribute():
 
 def test_whole_weights_give_exactly_the_result_of_repeated_rows():
     weights = np.random.default_rng(0).choice([0, 1, 3, 200], 240)
-    weighted = rs.cross_validate(noisy().with_columns(w=weights), "y", folds=4, weight="w")
-    repeated = rs.cross_validate(noisy()[np.repeat(np.arange(240), weights)], "y", folds=4)
+    options = {"folds": 4, "method": "naive"}
+    weighted = rs.cross_validate(noisy().with_columns(w=weights), "y", weight="w", **options)
+    repeated = rs.cross_validate(noisy()[np.repeat(np.arange(240), weights)], "y", **options)
     assert_frame_equal(weighted.folds, repeated.folds, check_exact=True)
     assert_frame_equal(weighted.confusion, repeated.confusion)
 
@@ -207,8 +203,8 @@ def test_whole_weights_give_exactly_the_result_of_repeated_rows():
 def test_a_table_is_validated_as_its_rows():
     table = rs.granulate(noisy(), "y", discretize={"size": [0.5, 1.5]})
     rows = table.rules().select("colour", "size", "count", "y", "support")
-    expected = rs.cross_validate(rows, "y", weight="support", folds=3)
-    assert_frame_equal(rs.cross_validate(table, folds=3).folds, expected.folds)
+    expected = rs.cross_validate(rows, "y", weight="support", folds=3, method="naive")
+    assert_frame_equal(rs.cross_validate(table, folds=3, method="naive").folds, expected.folds)
 
 
 def test_a_comparison_equals_its_separate_runs():
@@ -227,16 +223,16 @@ def test_a_comparison_equals_its_separate_runs():
 
 def test_files_and_queries_through_scratch_files_equal_a_frame(tmp_path, monkeypatch):
     frame = noisy(120_000).with_columns(y=pl.when(pl.row_index() % 11 > 0).then("y"))
-    expected = rs.cross_validate(frame, "y", folds=3)
+    expected = rs.cross_validate(frame, "y", folds=3, method="naive")
     assert expected.predictions["row"].equals(frame["y"].is_not_null().arg_true())
     for at, part in enumerate(frame.iter_slices(50_000)):
         part.write_parquet(tmp_path / f"{at}.parquet")
     (folder := tmp_path / "_scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(folder))
     monkeypatch.setattr(scratch, "_ROOM", 0)
-    monkeypatch.setattr(validation, "_BATCH_CELLS", 2**20)
+    monkeypatch.setattr(results, "_BATCH_CELLS", 2**16)
     for source in (tmp_path, frame.lazy()):
-        found = rs.cross_validate(source, "y", folds=3)
+        found = rs.cross_validate(source, "y", folds=3, method="naive")
         gc.collect()
         assert_frame_equal(found.folds, expected.folds, check_exact=True)
         assert_frame_equal(found.predictions, expected.predictions)
@@ -262,7 +258,7 @@ def test_identifiers_are_left_out_and_reported_once():
 
 def test_one_class_and_leave_one_out():
     found = rs.cross_validate(pl.DataFrame({"a": [1, 2, 3], "y": "<b>"}), "y", folds=3)
-    assert found.metrics.row(0) == (0, 1, 1, 1, 1, 0)
+    assert found.metrics.row(0) == (0, 1, 1, 1, 1, 0, None, None, None, 0)
     assert "3 rows, in 3 folds" in repr(found)
     assert "<b>" not in found._repr_html_()
 
@@ -283,7 +279,14 @@ def test_one_class_and_leave_one_out():
         ({"prior": []}, "at least one"),
         ({"method": ["naive", "naive"]}, "none twice"),
         ({"prior": ["rough", "smooth"]}, "smooth"),
-        ({"target_class": "ash"}, "needs thresholds"),
+        ({"target_class": "fir"}, "not a class"),
+        ({"forward": True}, "column of periods"),
+        ({"method": "forest"}, "'rules'"),
+        ({"min_certainty": 0.7}, "choose method='rules'"),
+        ({"method": "rules", "min_certainty": 7}, "from 0 to 1"),
+        ({"method": "rules", "prior": "uniform"}, "prior is an option of"),
+        ({"method": "rules", "thresholds": (0.9, 0.1)}, "thresholds is an option of"),
+        ({"method": ["granular", "rules"], "smoothing": 2}, "choose method='naive'"),
         ({"target_class": "fir", "thresholds": (0.9, 0.1)}, "not a class"),
         ({"fold": 3}, "Unknown option 'fold'"),
     ],
@@ -342,10 +345,10 @@ def test_evaluate_names_what_is_wrong():
 
 
 def test_labels_are_tidied_as_values_are_when_one_side_is_a_text_file(tmp_path):
-    frame = pl.DataFrame({"a": [0, 1] * 20, "y": ["no  ", "yes  "] * 20})
+    frame = pl.DataFrame({"a": [0, 1] * 20, "y ": ["no  ", "yes  "] * 20})
     frame.write_csv(tmp_path / "rows.csv")
     for fitted, tested in permutations([frame, tmp_path / "rows.csv"]):
-        assert rs.evaluate(rs.fit(fitted, "y"), tested).metrics["accuracy"].item() == 1
+        assert rs.evaluate(rs.fit(fitted, cs.last()), tested).metrics["accuracy"].item() == 1
 
 
 def test_labels_that_are_all_strange_to_the_model_are_refused():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,9 +14,10 @@ from numpy.typing import NDArray
 from rsframe.counting.sample import Sample, draw_positions
 from rsframe.counting.survey import Survey, list_values
 from rsframe.counting.universe import CLASS, COUNT, Universe
-from rsframe.dtypes import is_missing
+from rsframe.dtypes import is_missing, is_text
+from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.decision import Decision
-from rsframe.errors import DataError, LimitError
+from rsframe.errors import DataError, LimitError, listing
 from rsframe.runtime.scratch import stored
 
 FOLD = "fold"
@@ -35,9 +37,16 @@ class Folds:
     """CLASS, FOLD, and COUNT if there are weights, for each row in order."""
     is_split: bool = False
     """If so, FOLD and COUNT hold lists: a row's weight is shared among folds."""
+    is_forward: bool = False
+    """If so, a fold is predicted from the earlier ones only, and the first is never predicted."""
 
     def __len__(self) -> int:
         return len(self.names)
+
+    @property
+    def tested(self) -> range:
+        """The folds that are predicted."""
+        return range(self.is_forward, len(self))
 
     @cached_property
     def height(self) -> int:
@@ -51,10 +60,12 @@ class Folds:
 
     def trains(self, fold: int, others: Any) -> Any:
         """Which of `others`, an array or expression of folds, train the model that `fold` tests."""
-        return others != fold
+        return others < fold if self.is_forward else others != fold
 
     def training_totals(self, own: NDArray[Any]) -> NDArray[Any]:
         """From counts with a row for each fold, those of each fold's training rows."""
+        if self.is_forward:
+            return np.concatenate([np.zeros_like(own[:1]), own[:-1].cumsum(axis=0)])
         return np.asarray(own.sum(axis=0) - own)
 
     def training_sizes(self, n_classes: int, rows: pl.LazyFrame | None = None) -> NDArray[Any]:
@@ -67,8 +78,9 @@ class Folds:
         sizes[folds, labels] = counts
         return self.training_totals(sizes)
 
-    def split(self, survey: Survey, sample: Sample, seed: int) -> SplitSample:
-        """A sample that was drawn with this seed, with the folds that its rows belong to."""
+    def share(self, survey: Survey, sample: Sample, names: Sequence[str], seed: int) -> SplitSample:
+        """The named columns of a sample that was drawn with this seed, with its rows' folds."""
+        sample = replace(sample, columns={name: sample.columns[name] for name in names})
         (positions,) = draw_positions(survey, len(sample), 0, seed)
         wanted = pl.Series(positions, dtype=pl.get_index_type()).implode()
         rows = self.frame.with_row_index(ROW).filter(pl.col(ROW).is_in(wanted))
@@ -106,7 +118,7 @@ class SplitSample:
         return replace(sample, columns=columns, labels=sample.labels[kept], weights=weights[kept])
 
 
-def given_folds(universe: Universe, decision: Decision) -> Folds:
+def given_folds(universe: Universe, decision: Decision, is_forward: bool = False) -> Folds:
     """A fold for each value of the universe's one condition, in sorted order."""
     ((name, typed),) = universe.conditions.items()
     labels = list_values(universe, [name], most=None)[name]
@@ -120,12 +132,31 @@ def given_folds(universe: Universe, decision: Decision) -> Folds:
                 f"Column {name!r} names {labels.size:,} folds, and the limit is {MAX_FOLDS:,}. "
                 f"Merge them, as in folds=pl.col({name!r}).hash() % 10."
             )
+        if is_forward and is_text(typed[1]):
+            labels = Attribute.listed(name, _in_time_order(name, labels.listing, typed[1]))
         frame = stored(
             universe.select(class_codes(universe, decision), universe.code(labels).alias(FOLD))
         )
-    return Folds(labels.listing.cast(labels.dtype), frame)
+    return Folds(labels.listing.cast(labels.dtype), frame, is_forward=is_forward)
 
 
 def class_codes(universe: Universe, decision: Decision) -> pl.Expr:
     """The CLASS of each of the universe's rows."""
     return decision.attribute.code(*universe.decision).alias(CLASS)
+
+
+def _in_time_order(name: str, labels: pl.Series, dtype: pl.DataType) -> pl.Series:
+    """Text labels of periods, the earliest first. In the alphabet's order April precedes March."""
+    texts = labels.cast(pl.String)
+    if isinstance(dtype, pl.Enum):
+        return texts.gather(texts.cast(dtype).arg_sort())
+    digits = texts.str.extract_all("[0-9]+")
+    is_alike = texts.str.replace_all("[0-9]+", "0").n_unique() == 1
+    begins_with_year = (digits.list.first().str.len_chars() == 4) | (digits.list.len() == 1)
+    if not (is_alike and begins_with_year.all()):
+        raise DataError(
+            f"Column {name!r} holds text such as {listing(texts, most=3)}, which does not show "
+            "which period comes first. For forward folds make it a date, a number, or an Enum "
+            "in the order of time."
+        )
+    return texts.gather(digits.cast(pl.List(pl.Float64)).arg_sort())

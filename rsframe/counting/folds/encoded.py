@@ -11,8 +11,10 @@ import polars as pl
 
 from rsframe.columns import Typed
 from rsframe.counting.cells import Array, CellCounts, CodedRows, count_tables
+from rsframe.counting.counts import Counts
 from rsframe.counting.folds.assignment import FOLD, ROW, Folds
 from rsframe.counting.folds.recoding import Recoded
+from rsframe.counting.granules import count_now
 from rsframe.counting.survey import Survey
 from rsframe.counting.universe import CLASS, COUNT, Universe
 from rsframe.encoding.attribute import Attribute
@@ -80,6 +82,10 @@ class EncodedRows:
         """The class counts of any tables, from a pass over a fold's training rows."""
         rows, no_positions = self.training_universe(fold), np.empty(0, np.int64)
         return self._count(rows, self.n_classes, attributes, tables, no_positions).tables
+
+    def granule_counts(self, fold: int, attributes: Sequence[Recoded], classes: Array) -> Counts:
+        """The granules of a fold's training rows, which have the classes of these codes."""
+        return count_now(self.training_universe(fold), attributes, _numbered(classes))
 
     def picked(self, fold: int, attributes: Sequence[Recoded]) -> CodedRows:
         """Some of a fold's training rows, to calibrate on."""
