@@ -165,6 +165,7 @@ def test_labels_stay_as_written(column, cells):
         (["1,5", "2.5"], "'2.5'"),
         (["$1", "€2"], "mixes units"),
         (["1.5", str(2**53 + 1)], "cannot hold '9007199254740993'"),
+        ([f"{2**53}.0", f"{2**53 + 1}.0"], "cannot hold '9007199254740993.0'"),
         (["1e3", str(-(2**64) - 1)], "cannot hold '-18446744073709551617'"),
         (["1.5", "9,007,199,254,740,993"], "cannot hold '9,007,199,254,740,993'"),
         (["01/02/2024"], "date_format='%d/%m/%Y'"),
@@ -350,6 +351,9 @@ def test_rare_cells_are_seen_among_many_different_ones(read):
 def test_a_model_s_dtype_never_rounds_a_cell(column):
     assert column([str(2**53 + 1)], pl.Float64()).to_list() == [2**53 + 1]
     assert column(["1.234", "2"], pl.Decimal(10, 2)).to_list() == [Decimal("1.234"), 2]
+    assert column(["2024-01-31 10:30"], pl.Date()).to_list() == [datetime(2024, 1, 31, 10, 30)]
+    for dtype in (None, pl.Datetime("ms")):
+        assert column(["1970-01-01 00:00:00.000000007"], dtype).cast(pl.Int64).to_list() == [7]
     with pytest.raises(ReadError, match="cannot hold"):
         column(["9" * 45], pl.Int64())
 
@@ -359,6 +363,7 @@ def test_a_model_s_dtype_never_rounds_a_cell(column):
     [
         ("words,count_;,lines,kind\n1,2,3,a\n4,5,6,b\n", ["words", "count_;", "lines", "kind"]),
         ("words,count_;,kind\n1,2,a;b\n4,5,c\n", ["words", "count_;", "kind"]),
+        ("words,count_;,kind\n1,2,a;b\n4,5,c;d\n", ["words", "count_;", "kind"]),
         ("a|b\tc|d\n1|2|3\n4|5|6\n", ["a", "b\tc", "d"]),
         ("name;price, net\nAnn;1,5\nBo;2,5\n", ["name", "price, net"]),
         ("size|kind\nbig\nsmall\n", ["size|kind"]),

@@ -18,9 +18,11 @@ _CLOCKS = (
 )
 
 
-def iso_formats(zoned: bool) -> list[str]:
-    """The spellings of a date that start with the year, with or without an offset from UTC."""
-    return [DAY_FORMATS[0] + clock for clock in _CLOCKS if is_zoned(clock) == zoned]
+def iso_formats(dtype: pl.DataType | None) -> list[str]:
+    """The spellings of a Date or a Datetime that start with the year."""
+    zoned = bool(getattr(dtype, "time_zone", None))
+    clocks = [""] if dtype == pl.Date else [each for each in _CLOCKS if is_zoned(each) == zoned]
+    return [DAY_FORMATS[0] + clock for clock in clocks]
 
 
 def day_formats_used(dates: pl.Series, day: str) -> set[str] | None:
@@ -58,9 +60,13 @@ def is_zoned(date_format: str) -> bool:
     return any(code in date_format for code in ("%z", "%:z", "%#z", "%+"))
 
 
-def read_dates(cells: pl.Expr, formats: Sequence[str], expected: pl.DataType | None) -> pl.Expr:
-    """Dates, or datetimes if a format has a clock. `expected` overrules that."""
+def read_dates(
+    cells: pl.Expr, formats: Sequence[str], expected: pl.DataType | None, second_digits: int
+) -> pl.Expr:
+    """Dates, or datetimes if a format has a clock or they are `expected`. No digit is lost."""
     unit = expected.time_unit if isinstance(expected, pl.Datetime) else "us"
+    if second_digits > {"ms": 3, "us": 6, "ns": 9}[unit]:
+        unit = "us" if second_digits <= 6 else "ns"
     moments = pl.coalesce(
         cells.str.to_datetime(spelling, time_unit=unit, strict=False) for spelling in formats
     )
@@ -69,7 +75,7 @@ def read_dates(cells: pl.Expr, formats: Sequence[str], expected: pl.DataType | N
             return moments.dt.convert_time_zone(expected.time_zone)
         return moments.dt.replace_time_zone(expected.time_zone, ambiguous="earliest")
     has_clock = any(f"%{code}" in spelling for spelling in formats for code in "MTRXcs+")
-    return moments if has_clock and expected != pl.Date else moments.dt.date()
+    return moments if has_clock else moments.dt.date()
 
 
 def _parse(texts: pl.Series, date_format: str) -> pl.Series:

@@ -100,7 +100,9 @@ def _find_separator(head: str) -> str:
             return 1
         return sum(count in (named, named + 1) for count in counts) / len(counts)
 
-    best = max((separator for separator in _SEPARATORS if separator in top), key=support)
+    # Right beside a comma, a semicolon or a bar is part of a name.
+    candidates = re.sub("[\t;|](?=,)|(?<=,)[\t;|]", "", top)
+    best = max((separator for separator in _SEPARATORS if separator in candidates), key=support)
     # In a file of one column, some values may hold what looks like a separator.
     holders = sum(best in line for line in below)
     return best if 2 * holders > len(below) or len(lines) == 1 or (holders and not start) else ","

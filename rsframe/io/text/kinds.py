@@ -16,6 +16,7 @@ class Kind(StrEnum):
     WHOLE = auto()  # 12
     BIG = auto()  # a whole number that a float may round
     LONG = auto()  # a whole number past Int64
+    BIG_POINT = auto()  # a big whole number with .0 after it
     PADDED = auto()  # 007
     FLOAT = auto()  # 1e9, inf: no decimal mark
     POINT = auto()  # 1.5, 1,234.5
@@ -77,12 +78,12 @@ _NEAR_NUMBERS = {
         rf"|\({SYMBOL}?{_AMOUNT}\)|(USD|EUR|GBP|CHF) {_AMOUNT}"
     ),
 }
-NUMBERS = frozenset({*INTEGERS, *_GROUPED, Kind.FLOAT, Kind.POINT_OR_GROUP})
+NUMBERS = frozenset({*INTEGERS, *_GROUPED, Kind.FLOAT, Kind.BIG_POINT, Kind.POINT_OR_GROUP})
 # The usual forms of the kinds that have many different values. All of them are plain.
 USUAL_FORMS = {
     Kind.WHOLE: "^-?(0|[1-9][0-9]{0,14})$",
     Kind.BIG: "^-?[1-9][0-9]{15,17}$",
-    Kind.POINT: rf"^-?[0-9]+\.[0-9]*{_EXPONENT}$",
+    Kind.POINT: rf"^-?[0-9]{{1,15}}\.[0-9]*{_EXPONENT}$",
     Kind.CODE: "^[A-Za-z_]+[0-9][A-Za-z0-9_-]*$",
 }
 
@@ -125,6 +126,7 @@ def classify(cells: pl.DataFrame, null_values: Sequence[str]) -> pl.DataFrame:
         Kind.WHOLE: is_whole & (number < 1e15),
         Kind.BIG: is_whole & ((number < 9e18) | text.cast(pl.Int64, strict=False).is_not_null()),
         Kind.LONG: is_whole,
+        Kind.BIG_POINT: digits.str.contains(r"^[0-9]{16,}\.0*$"),
         Kind.POINT_OR_GROUP: digits.str.contains(rf"^{_LEAD}\.[0-9]{{3}}$"),
         Kind.POINT: is_number & digits.str.contains(".", literal=True),
         Kind.FLOAT: is_number,

@@ -29,6 +29,8 @@ class Profile:
     days: dict[str, set[str]] = field(default_factory=lambda: {day: set() for day in DAY_FORMATS})
     """The spellings of the day that fit every date so far, each with its full formats."""
     fits_date_format: bool = True
+    second_digits: int = 0
+    """The most decimal places that the seconds of a date need."""
 
     def note(self, kind: Kind, rows: int, values: Iterable[str]) -> None:
         """Count rows of one kind."""
@@ -43,6 +45,7 @@ class Profile:
         self.symbols += other.symbols
         self.days = {day: self.days[day] | other.days[day] for day in self.days.keys() & other.days}
         self.fits_date_format &= other.fits_date_format
+        self.second_digits = max(self.second_digits, other.second_digits)
 
     def count(self, kinds: Iterable[Kind]) -> int:
         """The rows of these kinds."""
@@ -148,6 +151,8 @@ def _note_kinds(cells: pl.DataFrame, profiles: list[Profile]) -> None:
 def _note_dates(cells: pl.DataFrame, profiles: list[Profile], date_format: str | None) -> None:
     kind = pl.col("kind")
     for (at,), dates in cells.filter(kind == Kind.DATE.value).group_by("at"):
+        places = dates["text"].str.extract(r":\d\d\.(\d*[1-9])").str.len_bytes().fill_null(0)
+        profiles[at].second_digits = max(profiles[at].second_digits, places.top_k(1).item())
         days = profiles[at].days
         used = {day: day_formats_used(dates["text"], day) for day in days}
         profiles[at].days = {day: days[day] | more for day, more in used.items() if more}

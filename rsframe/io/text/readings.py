@@ -14,8 +14,9 @@ from rsframe.io.text.kinds import GAP, INTEGERS, NUMBERS, SYMBOL, Kind
 from rsframe.io.text.options import TextOptions, spell
 from rsframe.io.text.profile import MOST_VALUES, Profile
 
-_WITH_POINT = {Kind.POINT, Kind.COMMA_GROUPS}
+_WITH_POINT = {Kind.POINT, Kind.BIG_POINT, Kind.COMMA_GROUPS}
 _WITH_COMMA = {Kind.COMMA, Kind.POINT_GROUPS}
+_MAYBE_LONG = {Kind.BIG, Kind.BIG_POINT, Kind.LONG, Kind.POINT_GROUPS, Kind.COMMA_GROUPS}
 # Up to this many different whole numbers may be the levels of a scale, beside "more" or "other".
 _MOST_LEVELS = 12
 
@@ -69,7 +70,7 @@ def choose_reading(column: Evidence) -> Reading:
     wants_dates = isinstance(expected, pl.Date | pl.Datetime)
     date_format = column.options.get("date_format")
     if date_format and profile.fits_date_format and (wants_dates or expected is None):
-        return Reading(partial(read_dates, formats=[date_format], expected=expected))
+        return _dates_in([date_format], column)
     if expected is not None and expected.is_numeric():
         return _numbers(column)
     if wants_dates or _mostly(profile, Kind.DATE):
@@ -145,7 +146,9 @@ def _numbers(column: Evidence) -> Reading:
         digits = digits.str.replace_many([",", "−"], [".", "-"])
         return digits + "e-2" if percent else digits
 
-    dtype: pl.DataType = pl.Float64() if percent or kinds & {*fractions, Kind.FLOAT} else pl.Int64()
+    dtype: pl.DataType = (
+        pl.Float64() if percent or kinds & {*fractions, Kind.FLOAT, Kind.BIG_POINT} else pl.Int64()
+    )
     if isinstance(expected, pl.Decimal) and not (percent or Kind.FLOAT in kinds):
         places = bare(pl.col("text")).str.extract(r"\.([0-9]*[1-9])").str.len_bytes().max()
         dtype = pl.Decimal(
@@ -155,8 +158,8 @@ def _numbers(column: Evidence) -> Reading:
         dtype = pl.Int128() if Kind.LONG in kinds else dtype
     elif expected is not None and expected.is_float():
         dtype = expected  # 0.1 as Float32 is not 0.1 as Float64, and may lie across a cut.
-    if kinds & {Kind.BIG, Kind.LONG, Kind.POINT_GROUPS, Kind.COMMA_GROUPS} and dtype != pl.Int64:
-        _refuse_rounding(column, bare(pl.col("text")), dtype)
+    if kinds & _MAYBE_LONG and dtype != pl.Int64:
+        _refuse_rounding(column, bare(pl.col("text")).str.replace(r"\.0*$", ""), dtype)
     is_native = dtype in (pl.Int64, pl.Float64, pl.Float32)
     return Reading(
         lambda cells: bare(cells).cast(dtype, strict=False),
@@ -202,8 +205,7 @@ def _dates(column: Evidence) -> Reading:
     days = column.profile.days
     fix = f"Give their spelling, as in {spell('date_format', '%d/%m/%Y')}, or mend them."
     if not column.profile.kinds:
-        formats = iso_formats(zoned=bool(getattr(column.expected, "time_zone", None)))
-        return Reading(partial(read_dates, formats=formats, expected=column.expected))
+        return _dates_in(iso_formats(column.expected), column)
     if Kind.DATE not in column.profile.kinds:
         raise column.doubt(column.profile.kinds, "should hold dates, but has {}", fix)
     _refuse_strays(column, {Kind.DATE}, "dates")
@@ -215,8 +217,13 @@ def _dates(column: Evidence) -> Reading:
     if len(set(map(is_zoned, formats))) != 1:
         problem = "has dates such as {}, but no one known spelling makes all of them valid"
         raise column.doubt({Kind.DATE}, problem, fix)
-    convert = partial(read_dates, formats=formats, expected=column.expected)
-    is_iso = formats == ["%Y-%m-%d"] and not isinstance(column.expected, pl.Datetime)
+    return _dates_in(formats, column)
+
+
+def _dates_in(formats: list[str], column: Evidence) -> Reading:
+    expected, digits = column.expected, column.profile.second_digits
+    is_iso = formats == ["%Y-%m-%d"] and not isinstance(expected, pl.Datetime)
+    convert = partial(read_dates, formats=formats, expected=expected, second_digits=digits)
     return Reading(convert, pl.Date() if is_iso else None)
 
 

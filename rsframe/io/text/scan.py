@@ -85,7 +85,7 @@ def read_as(
     cells = tidy_cells(text)
     if rows is None:
         evidence = Evidence(Profile(), lambda: pl.LazyFrame(schema={"text": pl.String}), dtype)
-        typed = choose_reading(evidence).convert(cells)
+        typed = choose_reading(evidence).convert(cells).cast(dtype, strict=False)
         is_absent = cells.str.to_lowercase().is_in(["", *MISSING])
         is_stray = (typed.is_null() | cells.str.contains("[,%]")) & ~is_absent
         return pl.when(zero_unless(is_stray, f"text among {kind_of(dtype)}") == 0).then(typed)
