@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from rsframe.errors import ReadError, listing
-from rsframe.io.text.delimited import numbered_lines
+from rsframe.io.text.delimited import Line, numbered_lines
 from rsframe.io.text.files import Copy, TextFile
 from rsframe.io.text.header import Header, require_distinct
 from rsframe.io.text.java_dates import date_dtype, read_java_dates
@@ -51,9 +51,9 @@ def open_arff(path: Path, options: TextOptions) -> TextFile:
     return TextFile(path, Header(names, 0, len(names) + 1, range(1), declared), ",", copy)
 
 
-def _declarations(path: Path, lines: Iterator[tuple[int, str]]) -> list[_Declaration]:
+def _declarations(path: Path, lines: Iterator[Line]) -> list[_Declaration]:
     """The attributes, from the lines up to @data."""
-    found = []
+    found: list[tuple[str, str]] = []
     for number, line in lines:
         if line.lower().startswith("@data") and found:
             break

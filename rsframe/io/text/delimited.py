@@ -22,6 +22,9 @@ _SEPARATORS = "\t;,|"
 _DECLARATION = re.compile(r"sep=(.)[\r\n]")
 _LONGEST_CELL = 1 << 26
 
+Line = tuple[int, str]
+"""A line's number, counted from 1, and its text."""
+
 
 def _own_parser() -> Any:
     """An instance of the standard CSV parser whose limit on a cell is ours, not the process's."""
@@ -35,22 +38,29 @@ def _own_parser() -> Any:
 _PARSER = _own_parser()
 
 
-def open_delimited(path: Path, options: TextOptions) -> TextFile:
+def open_delimited(path: Path, options: TextOptions, previous: TextFile | None) -> TextFile:
     """Find a file's separator and header, and copy it if Polars plainly cannot scan it."""
     with numbered_lines(path, options) as lines:
         skipped = list(islice(lines, options.get("skip_rows", 0)))
         first = list(islice(lines, SAMPLE_ROWS))
-        head = "".join(line for _, line in first)
-        if "\0" in head.lstrip().partition("\n")[0]:
-            raise ReadError(_not_text(path, options))
-        declared = _DECLARATION.match(head)
-        separator = given_separator(options) or (declared[1] if declared else _find_separator(head))
-        records = _records(path, chain(first, lines), separator)
-        sample = list(islice((row for row in records if "".join(row.cells).strip()), SAMPLE_ROWS))
-    file = TextFile(path, find_header(path, sample, options), separator)
+        if previous and _starts_like(previous, path, first, options):
+            file = TextFile(path, previous.header, previous.separator)
+        else:
+            separator = _separator(path, "".join(line for _, line in first), options)
+            sample = _sample(path, chain(first, lines), separator, SAMPLE_ROWS)
+            file = TextFile(path, find_header(path, sample, options), separator)
     is_utf8 = codecs.lookup(options.get("encoding", "utf-8")).name in ("utf-8", "utf-8-sig")
     lone_return = any(line.endswith("\r") for _, line in skipped + first)
-    return file if is_utf8 and separator != " " and not lone_return else regular_copy(file, options)
+    is_regular = is_utf8 and file.separator != " " and not lone_return
+    return file if is_regular else regular_copy(file, options)
+
+
+def _starts_like(other: TextFile, path: Path, lines: Iterable[Line], options: TextOptions) -> bool:
+    """Whether a few rows show the header of another file, which spares a longer look."""
+    try:
+        return find_header(path, _sample(path, lines, other.separator, 4), options) == other.header
+    except ReadError:
+        return False
 
 
 def regular_copy(file: TextFile, options: TextOptions) -> TextFile:
@@ -69,13 +79,13 @@ def regular_copy(file: TextFile, options: TextOptions) -> TextFile:
 
 
 @contextmanager
-def numbered_lines(path: Path, options: TextOptions) -> Iterator[Iterator[tuple[int, str]]]:
-    """A file's lines, each with its number from 1."""
+def numbered_lines(path: Path, options: TextOptions) -> Iterator[Iterator[Line]]:
+    """A file's lines, decompressed if its suffix says so."""
     content: Any
-    if compression := {".gz": "gzip", ".zst": "zstd"}.get(path.suffix.lower()):
+    if (suffix := path.suffix.lower()) in (".gz", ".zst"):
         import pyarrow as pa
 
-        content = pa.input_stream(path, compression)
+        content = pa.input_stream(path, "gzip" if suffix == ".gz" else "zstd")
     else:
         content = path.open("rb")
     try:
@@ -85,7 +95,14 @@ def numbered_lines(path: Path, options: TextOptions) -> Iterator[Iterator[tuple[
         raise ReadError(_not_text(path, options)) from error
 
 
-def _find_separator(head: str) -> str:
+def _separator(path: Path, head: str, options: TextOptions) -> str:
+    if "\0" in head.lstrip().partition("\n")[0]:
+        raise ReadError(_not_text(path, options))
+    declared = _DECLARATION.match(head)
+    return given_separator(options) or (declared[1] if declared else _likeliest_separator(head))
+
+
+def _likeliest_separator(head: str) -> str:
     """Of the separators in the first line that has any, the one that the lines below bear out."""
     outline = re.sub('"[^"]*"', "x", head).replace("\r", "\n").split("\n")
     lines = [line for line in outline if line.strip(f" {_SEPARATORS}")]
@@ -108,7 +125,12 @@ def _find_separator(head: str) -> str:
     return best if 2 * holders > len(below) or len(lines) == 1 or (holders and not start) else ","
 
 
-def _records(path: Path, lines: Iterable[tuple[int, str]], separator: str) -> Iterator[Record]:
+def _sample(path: Path, lines: Iterable[Line], separator: str, rows: int) -> list[Record]:
+    filled = (row for row in _records(path, lines, separator) if "".join(row.cells).strip())
+    return list(islice(filled, rows))
+
+
+def _records(path: Path, lines: Iterable[Line], separator: str) -> Iterator[Record]:
     space_after_quote = re.compile(f'(?<!")" +(?={re.escape(separator)}|\r|$)')
     covered: list[int] = []
 

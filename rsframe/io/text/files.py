@@ -84,6 +84,7 @@ def scan_cells(
     """
     first = files[0]
     text = {str(at): pl.String() for at in range(first.header.width)}
+    options.setdefault("separator", first.separator)
     cells = pl.scan_csv(
         first.copy.content if first.copy else [file.path for file in files],
         has_header=False,
@@ -92,7 +93,7 @@ def scan_cells(
         missing_columns="insert",
         glob=False,
         include_file_paths=FILE if len(files) > 1 else None,
-        **{"separator": first.separator} | options,
+        **options,
     )
     if len(files) == 1:
         cells = cells.with_columns(pl.lit(str(first.path)).alias(FILE))

@@ -16,7 +16,9 @@ from rsframe.io.text.options import EXCEL_SUFFIXES, TextOptions, check_options
 def open_files(paths: Sequence[str | Path], options: TextOptions) -> list[TextFile]:
     """Read each file's header. Names that differ only in case are one, unless a file has both."""
     check_options(options)
-    files = [_open(Path(path), options) for path in paths]
+    files: list[TextFile] = []
+    for path in paths:
+        files.append(_open(Path(path), options, files[-1] if files else None))
     headers = dict.fromkeys(tuple(file.header.names.values()) for file in files)
     spellings = {name.casefold(): name for names in reversed(headers) for name in names}
     for names in headers:
@@ -30,9 +32,9 @@ def open_files(paths: Sequence[str | Path], options: TextOptions) -> list[TextFi
     return list(map(respelled, files)) if len(headers) > 1 else files
 
 
-def _open(path: Path, options: TextOptions) -> TextFile:
+def _open(path: Path, options: TextOptions, previous: TextFile | None) -> TextFile:
     with reading_file(str(path)):
         if path.suffix.lower() in EXCEL_SUFFIXES:
             return open_sheet(path, options)
         is_arff = path.name.lower().endswith((".arff", ".arff.gz", ".arff.zst"))
-        return open_arff(path, options) if is_arff else open_delimited(path, options)
+        return open_arff(path, options) if is_arff else open_delimited(path, options, previous)

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
@@ -68,7 +69,8 @@ def scan_files(
     for file in {file.path: file for file in files}.values():
         layouts[file.layout].append(file)
     groups = [group for alike in layouts.values() for group in _profiled(alike, options)]
-    readings, scans = _choose_readings(groups, options, expect), {}
+    readings = _choose_readings(groups, options, expect)
+    scans: dict[Path, TextScan] = {}
     for alike, contents in groups:
         typing, empty = _typing(alike[0], contents, readings), _empty_rows(alike, contents)
         scans |= {file.path: TextScan(file, typing, empty[str(file.path)]) for file in alike}
