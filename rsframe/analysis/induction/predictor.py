@@ -65,7 +65,7 @@ class RulePredictor:
             dtype,
             is_elementwise=True,
         )
-        parts = zip(dtype.fields, fields(*stages.add([votes]), dtype), strict=True)
+        parts = zip(dtype.fields, fields(stages.add([votes])[0], dtype), strict=True)
         return {field.name: values for field, (values, _) in parts}
 
     @cached_property
@@ -129,7 +129,8 @@ class RulePredictor:
         np.maximum.at(floor, rows, np.where(unions == AT_LEAST, ranks, 0))
         np.minimum.at(ceiling, rows, np.where(unions == AT_MOST, ranks, top))
         ends = np.minimum(floor, ceiling), np.maximum(floor, ceiling)
-        return np.take(rule_set.order or (), np.clip(rule_set.ranks[rule_set.largest], *ends))
+        median: Ints = np.clip(rule_set.ranks[rule_set.largest], *ends)
+        return np.take(rule_set.order or (), median)
 
 
 def _lists(numbers: Ints, offsets: Ints) -> pl.Series:
@@ -137,6 +138,6 @@ def _lists(numbers: Ints, offsets: Ints) -> pl.Series:
     import pyarrow as pa
 
     # From buffers, because `pa.array` imports pandas, which takes longer than most scoring.
-    flat = pa.Array.from_buffers(pa.uint32(), len(numbers), [None, pa.py_buffer(numbers)])
-    buffers, dtype = [None, pa.py_buffer(offsets)], pa.large_list(flat.type)
+    flat = pa.Array.from_buffers(pa.uint32(), len(numbers), [None, pa.py_buffer(numbers.data)])
+    buffers, dtype = [None, pa.py_buffer(offsets.data)], pa.large_list(flat.type)
     return pl.Series(pa.Array.from_buffers(dtype, len(offsets) - 1, buffers, children=[flat]))

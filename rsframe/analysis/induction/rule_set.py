@@ -91,6 +91,9 @@ class RuleSet:
         The label after the last class stands for any other class.
         """
         n_rules, n_labels = len(self), len(self.decision.classes) + 1
+        support: NDArray[Any]
+        matched: NDArray[Any]
+        sizes: NDArray[Any]
         support, matched, sizes = (np.zeros(n, np.int64) for n in (n_rules, n_rules, n_labels))
         entries, whole = 0, True
         for part in parts:
