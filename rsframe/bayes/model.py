@@ -21,7 +21,7 @@ from rsframe.binning.bins import Bins
 from rsframe.columns import free_name
 from rsframe.counting.arguments import Columns
 from rsframe.display import plots
-from rsframe.display.document import Block, Displayed
+from rsframe.display.document import Block, Displayed, Table
 from rsframe.display.text import counted
 from rsframe.encoding.inputs import inputs_of
 from rsframe.errors import OptionError, listing
@@ -293,8 +293,16 @@ class Model(Displayed):
 
     def _blocks(self) -> list[Block]:
         rows = counted(self._learned.classes["size"].sum(), "row")  # type: ignore[arg-type]
-        kind = "Naive" if self.method == "naive" else "Granular naive"
+        kind = "Naive Bayes" if self.method == "naive" else "Granular"
         width = counted(len(self.attributes), "attribute")
-        lines = [f"{kind} Bayes model of {listing(self.decision)}, from {rows} and {width}"]
+        lines = [f"{kind} model of {listing(self.decision)}, from {rows} and {width}"]
         lines += [f"Left out {name!r}: {reason}" for name, reason in self.left_out.items()]
-        return ["\n".join(lines), self.priors(), self.terms()]
+        blocks: list[Block] = ["\n".join(lines)]
+        if (held_out := self._learned.performance) is not None:
+            figures = {
+                f"on {counted(held_out.rows, 'held-out row')}": ["this model", "guessing"],
+                "accuracy": [held_out.accuracy, held_out.guess_accuracy],
+                "log loss": [held_out.log_loss, held_out.guess_log_loss],
+            }
+            blocks.append(Table(pl.DataFrame(figures), shares=["accuracy"]))
+        return [*blocks, self.priors(), self.terms()]

@@ -22,6 +22,7 @@ from rsframe.encoding.decision import Decision
 from rsframe.errors import ColumnError, listing
 from rsframe.measures.thresholds import Thresholds, ThresholdsLike, as_thresholds
 from rsframe.options import require_known, require_whole
+from rsframe.prediction.formula import SumOfTables
 from rsframe.prediction.memo import Memo
 from rsframe.prediction.options import ScoreOptions
 from rsframe.prediction.predictor import TrainingCounts
@@ -46,6 +47,11 @@ class ModelPredictor:
     @property
     def decision(self) -> Decision:
         return self.learned.decision
+
+    @property
+    def formula(self) -> SumOfTables:
+        terms = [(term.axes, term.table) for term in self.learned.terms]
+        return SumOfTables(self.learned.log_prior, terms)
 
     @cached_property
     def scorer(self) -> Scorer:

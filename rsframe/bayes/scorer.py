@@ -13,9 +13,8 @@ from rsframe.bayes.learned import Floats, Learned
 from rsframe.columns import Typed
 from rsframe.encoding.cells import Axes, Axis, Bundle, cell_key, fuse, shape
 from rsframe.encoding.packing import constant, unsigned
+from rsframe.prediction.formula import TIE
 from rsframe.prediction.stages import Stages, balanced
-
-TIE = 1e-12
 
 # One class's table of this many cells stays in the processor's cache while a batch reads it.
 _BUNDLE_CELLS = 2**15

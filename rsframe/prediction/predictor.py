@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from rsframe.columns import Typed
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.decision import Decision
+from rsframe.prediction.formula import Formula
 from rsframe.prediction.memo import Memo
 from rsframe.prediction.stages import Stages
 
@@ -42,6 +43,10 @@ class Predictor(Protocol):
     @property
     def training(self) -> TrainingCounts | None:
         """None for a rule set, which keeps no such counts."""
+
+    @property
+    def formula(self) -> Formula:
+        """The tables or rules behind `outputs`, from which SQL is written."""
 
     @property
     def memo(self) -> Memo | None:

@@ -1,6 +1,7 @@
 import datetime as dt
 import math
 import pickle
+import re
 from functools import partial
 
 import numpy as np
@@ -373,6 +374,17 @@ def test_tuned_smoothing_is_light_on_signal_and_heavy_on_noise():
     signal, noise = fit_naive(frame, "y", smoothing="tuned")._learned.strengths
     assert signal < 0.1
     assert noise > 4
+
+
+def test_a_model_prints_its_held_out_figures_beside_guessing(model, customers, tmp_path):
+    model.save(tmp_path / "model")
+    assert repr(rs.load(tmp_path / "model")) == repr(model)
+    own, guessed = re.findall(r"(?:this model|guessing) +([\d.]+)% +([\d.]+)", repr(model))
+    fresh = rs.evaluate(model, rs.datasets.customers(20_000, seed=9)).metrics
+    assert float(own[0]) / 100 == pytest.approx(fresh["accuracy"].item(), abs=0.025)
+    assert float(own[1]) == pytest.approx(fresh["log_loss"].item(), abs=0.04)
+    shares = customers["outcome"].value_counts(normalize=True)["proportion"]
+    assert list(map(float, guessed)) == pytest.approx([100 * shares.max(), shares.entropy()], 0.001)
 
 
 def test_likelihoods_are_smoothed_counts():

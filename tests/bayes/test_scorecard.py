@@ -155,5 +155,6 @@ def test_the_figure_of_a_group_is_a_heat_map():
     (name,) = (term for term in model.terms()["term"] if " × " in term)
     lines = model.scorecard().filter(pl.col("rows") > 0, term=name)
     for term in (name, ["cards", "owner"]):
-        (drawn,) = model.plot_term(term).data
+        drawn, rows = model.plot_term(term).data
+        assert sum(rows.y) == TRAIN.height
         assert sorted(np.ravel(drawn.z)) == sorted(lines["score"])

@@ -16,12 +16,13 @@ from rsframe.display.plots.canvas import (
     labelled_axis,
     literal,
 )
-from rsframe.display.text import number
+from rsframe.display.text import counted
 
 _MOST_LABELS = {"x": 300, "y": 40}
-_MOST_TICKS = 40
+_MOST_TICKS = 55
 _LONGEST_TICK = 26
-_MOST_NUMBERED_COLUMNS = 16
+_MOST_NUMBERED_COLUMNS = 10
+_ROWS_HEIGHT = 90
 
 
 def term_effect(frame: pl.DataFrame, attributes: Sequence[str], target: str) -> Figure:
@@ -35,49 +36,56 @@ def term_effect(frame: pl.DataFrame, attributes: Sequence[str], target: str) -> 
         initial=0
     )
     frame = frame.with_columns(drawn=pl.col("score").clip(-(reach or 1), reach or 1))
-    title = (
-        f"What {literal(' × '.join(attributes))} adds to the log odds of “{literal(target, 30)}”"
-    )
-    draw = _bars if len(attributes) == 1 else _heat_map
-    return draw(frame, attributes, title)
-
-
-def _bars(frame: pl.DataFrame, attributes: Sequence[str], title: str) -> Figure:
-    cells, labels, note = _placed(frame, frame.columns[:1], "x")
-    cells = cells.sort("x")
-    shared = {"type": "bar", "x": cells["x"].to_list(), "showlegend": False, "hoverinfo": "text"}
-    shared["hovertext"] = _hovers(cells, attributes)
-    fills = [ORANGE if score > 0 else BLUE for score in cells["score"]]
-    return figure(
-        [
-            shared | {"y": cells["drawn"].to_list(), "marker": {"color": fills}},
-            shared | {"y": cells["rows"].to_list(), "marker": {"color": GREY}, "yaxis": "y2"},
-        ],
-        title,
-        f"Bars above 0 make the class more likely{note}",
-        bargap=0.2,
-        xaxis=_axis(labels, attributes, anchor="y2"),
-        yaxis={
-            "domain": [0.3, 1],
-            "title": {"text": "score"},
-            "zeroline": True,
-            "zerolinecolor": GREY,
-        },
-        yaxis2={"domain": [0, 0.2], "title": {"text": "rows"}, "nticks": 3},
-        height=480,
-    )
-
-
-def _heat_map(frame: pl.DataFrame, attributes: Sequence[str], title: str) -> Figure:
     names = dict(zip(frame.columns, attributes, strict=False))
     across = max(names, key=lambda column: frame[column].n_unique())
     down = [column for column in names if column != across]
-    cells, columns, cut_across = _placed(frame, [across], "x")
-    cells, lines, cut_down = _placed(cells, down, "y")
+    cells, columns, cut = _placed(frame, [across], "x")
+    if down:
+        cells, lines, cut_down = _placed(cells, down, "y")
+        scores, height = _heat_map(cells, attributes), 28 * max(len(lines), 5)
+        note = f"Orange makes the class more likely{cut or cut_down}"
+        side = _axis(lines, [names[column] for column in down])
+    else:
+        scores, height = _bars(cells.sort("x"), attributes), 240
+        note = f"Bars above 0 make the class more likely{cut}"
+        side = {"title": {"text": "score"}, "zeroline": True, "zerolinecolor": GREY}
+    rows = {
+        "type": "bar",
+        "y": np.bincount(cells["x"], cells["rows"]).tolist(),
+        "marker": {"color": GREY},
+        "yaxis": "y2",
+        "hoverinfo": "y",
+    }
+    below = _ROWS_HEIGHT / (_ROWS_HEIGHT + height)
+    return figure(
+        [scores, rows],
+        f"What {literal(' × '.join(attributes))} adds to the log odds of “{literal(target, 30)}”",
+        note,
+        bargap=0.2,
+        showlegend=False,
+        xaxis=_axis(columns, [names[across]]) | {"anchor": "y2"},
+        yaxis=side | {"domain": [below, 1]},
+        yaxis2={"domain": [0, 0.7 * below], "title": {"text": "rows"}, "nticks": 3},
+        height=190 + _ROWS_HEIGHT + height,
+    )
+
+
+def _bars(cells: pl.DataFrame, attributes: Sequence[str]) -> dict[str, Any]:
+    return {
+        "type": "bar",
+        "y": cells["drawn"].to_list(),
+        "marker": {"color": [ORANGE if score > 0 else BLUE for score in cells["score"]]},
+        "hovertext": _hovers(cells, attributes),
+        "hoverinfo": "text",
+    }
+
+
+def _heat_map(cells: pl.DataFrame, attributes: Sequence[str]) -> dict[str, Any]:
+    places = cells.select("y", "x").to_numpy().T
 
     def grid(values: Sequence[Any]) -> Any:
-        table = np.full((len(lines), len(columns)), None)
-        table[cells["y"], cells["x"]] = values
+        table = np.full(places.max(axis=1) + 1, None)
+        table[*places] = values
         return table.tolist()
 
     trace = {
@@ -86,24 +94,15 @@ def _heat_map(frame: pl.DataFrame, attributes: Sequence[str], title: str) -> Fig
         "zmid": 0,
         "colorscale": [[0, BLUE], [0.5, "#f4f7fa"], [1, ORANGE]],
         "colorbar": {"title": {"text": "score"}, "thickness": 12, "outlinewidth": 0},
-        "xgap": 2,
-        "ygap": 2,
+        "xgap": 1,
+        "ygap": 1,
         "hovertext": grid(_hovers(cells, attributes)),
         "hoverinfo": "text",
     }
-    note = "Point at a cell for its training rows"
-    if len(columns) <= _MOST_NUMBERED_COLUMNS:
-        note = "The numbers are training rows"
-        texts = grid([number(rows) if rows else "" for rows in cells["rows"]])
-        trace |= {"text": texts, "texttemplate": "%{text}", "textfont": {"size": 11}}
-    return figure(
-        [trace],
-        title,
-        f"Orange makes the class more likely. {note}{cut_across or cut_down}",
-        xaxis=_axis(columns, [names[across]]),
-        yaxis=_axis(lines, [names[column] for column in down]),
-        height=240 + 28 * max(len(lines), 4),
-    )
+    if places[1].max() < _MOST_NUMBERED_COLUMNS:
+        texts = grid([counted(rows, "row") if rows else "" for rows in cells["rows"]])
+        trace |= {"text": texts, "texttemplate": "%{text}", "textfont": {"size": 10}}
+    return trace
 
 
 def _placed(
@@ -121,12 +120,12 @@ def _placed(
     return cells, list(map(list, places.rows())), note
 
 
-def _axis(labels: Sequence[Sequence[str]], names: Sequence[str], **settings: Any) -> dict[str, Any]:
+def _axis(labels: Sequence[Sequence[str]], names: Sequence[str]) -> dict[str, Any]:
     ticks = [" · ".join(literal(part, _LONGEST_TICK) for part in label) for label in labels]
     title = {"text": " · ".join(map(literal, names))}
     places = list(range(0, len(ticks), -(-len(ticks) // _MOST_TICKS)))
     shown = {"tickvals": places, "ticktext": [ticks[at] for at in places]}
-    return labelled_axis([], **shown, title=title, **settings)
+    return labelled_axis([], **shown, title=title)
 
 
 def _hovers(cells: pl.DataFrame, attributes: Sequence[str]) -> list[str]:
