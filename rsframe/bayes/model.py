@@ -32,6 +32,7 @@ from rsframe.measures.rules import share
 from rsframe.options import require_number
 from rsframe.prediction.options import ScoreOptions
 from rsframe.prediction.scoring import open_for_scoring, score_source
+from rsframe.sql.scoring import to_sql
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -266,6 +267,31 @@ class Model(Displayed):
         3
         """
         return score_parquet(self._predictor, source, target, keep, **options)
+
+    def to_sql(
+        self,
+        table: str,
+        dialect: str = "duckdb",
+        *,
+        keep: str | Sequence[str] | None = None,
+        outputs: str | Sequence[str] | None = None,
+        prefix: str = "",
+    ) -> str:
+        """One SELECT statement that scores a table in a database as `score` does.
+
+        It gives the table's columns, `prediction` and each `p_<class>`. Needs the `sql` extra.
+
+        Parameters
+        ----------
+        table
+            The name of a table or view, such as `applicants` or `sales.applicants`.
+        dialect
+            "duckdb", "sqlite", "postgres", "bigquery", "databricks", "mysql", "snowflake" or
+            "spark".
+        keep, outputs, prefix
+            As for `score`, except that `keep` takes only names.
+        """
+        return to_sql(self._predictor, table, dialect, keep=keep, outputs=outputs, prefix=prefix)
 
     def explain(self, frame: SourceLike, **read: Unpack[ReadOptions]) -> pl.DataFrame:
         """`row`, `term`, `condition` and `score_<class>`: the prior and each term, for each row.

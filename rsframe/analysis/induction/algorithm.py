@@ -28,6 +28,7 @@ from rsframe.io.atomic import PathLike
 from rsframe.io.saved import write_saved
 from rsframe.io.source import ReadOptions, SourceLike, open_source
 from rsframe.prediction.scoring import open_for_scoring, score_source, score_struct
+from rsframe.sql.scoring import sql_filters, to_sql
 
 _MOST_SHOWN = 40
 
@@ -195,6 +196,20 @@ class DecisionAlgorithm(Displayed):
         Returns a report of the run.
         """
         return score_parquet(self._predictor, source, target, keep, **options)
+
+    def to_sql(self, table: str, dialect: str = "duckdb", **options: Any) -> str:
+        """One SELECT statement that scores a table in a database as `score` does.
+
+        Takes `keep`, `outputs`, `prefix` and `otherwise`. The rest is as for `Model.to_sql`.
+        """
+        return to_sql(self._predictor, table, dialect, **options)
+
+    def sql_filters(self, dialect: str = "duckdb") -> list[str]:
+        """For each rule, a WHERE condition that selects the rows that it matches.
+
+        The conditions read the raw columns, and are never null.
+        """
+        return sql_filters(self._rule_set.clauses, dialect)
 
     def save(self, path: PathLike) -> None:
         """Write the rules as one Parquet file, which `rs.load` reads."""
