@@ -1,9 +1,10 @@
-"""Transform files row by row into one Parquet file, or a folder that mirrors them."""
+"""Transform files row by row into one file, or a folder of Parquet files that mirrors them."""
 
 import hashlib
 import json
 import os
 import shutil
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
@@ -13,13 +14,23 @@ from pathlib import Path
 import polars as pl
 
 from rsframe.batch.mirror import Mirror, claimed, make_folder, part_names
-from rsframe.batch.outputs import Job, Output, Stamp, footer, read_stamp, write_outputs
+from rsframe.batch.outputs import (
+    COUNTED,
+    Job,
+    Output,
+    Stamp,
+    read_counts,
+    read_stamp,
+    write_counted,
+    write_outputs,
+)
 from rsframe.batch.portions import Portion, grouped, joined, measure
 from rsframe.batch.target import refuse_overlap
+from rsframe.display.formats import FORMATS
 from rsframe.engine.plans import Scans
 from rsframe.engine.trees import digest
-from rsframe.errors import WriteError
-from rsframe.io.atomic import PathLike, output_path, replacing, sink
+from rsframe.errors import WriteError, listing
+from rsframe.io.atomic import PathLike, output_path, replacing
 from rsframe.io.listing import named_format
 from rsframe.io.saved import is_saved
 from rsframe.io.source import Source
@@ -30,9 +41,10 @@ from rsframe.urls import shown
 
 @dataclass(frozen=True)
 class Outcome:
-    """The files that hold a job's result, and how many were skipped or removed on the way."""
+    """What a job wrote, and how many files were skipped or removed on the way."""
 
-    files: tuple[Path, ...]
+    counts: Counter[str]
+    files: int
     skipped: int
     removed: int
 
@@ -54,20 +66,18 @@ class Batch:
         with self.job.runtime.step("Scoring", self.rows, "rows") as advance:
             if isinstance(self.target, Mirror):
                 return self._fill_folder(self.target, resume, advance)
-            finished = resume and read_stamp(self.target.path) == self.target.stamp
-            if finished:
+            if resume and read_stamp(self.target.path) == self.target.stamp:
                 advance(self.rows)
-            else:
-                self._fill_file(self.target, advance)
-            return Outcome((self.target.path,), int(finished), 0)
+                return Outcome(read_counts(self.target.path), 1, 1, 0)
+            return Outcome(self._fill_file(self.target, advance), 1, 0, 0)
 
-    def _fill_file(self, output: Output, advance: Advance) -> None:
+    def _fill_file(self, output: Output, advance: Advance) -> Counter[str]:
         with replacing(output.path) as temporary:
             if self.job.runtime.client is None:
                 return write_outputs(self.job, [output], advance, into=temporary)
             scratch = temporary.with_suffix(".parts")
             parts = [
-                Output(scratch / f"{at}.parquet", (portion,), {})
+                Output(scratch / f"{at}.parquet", (portion,), {}, omit=())
                 for at, portion in enumerate(self.portions)
             ]
             try:
@@ -75,13 +85,13 @@ class Batch:
                 paths = [part.path for part in parts]
                 with self.job.streaming():
                     whole = pl.scan_parquet(paths, glob=False, hive_partitioning=False)
-                    sink(whole, temporary, footer(output.stamp))
+                    return write_counted(whole, output, temporary, None)
             finally:
                 shutil.rmtree(scratch, ignore_errors=True)
 
     def _fill_folder(self, mirror: Mirror, resume: bool, advance: Advance) -> Outcome:
         staging = mirror.staging if mirror.has_earlier_output else None
-        pending, staged = [], []
+        pending, staged, counts = [], [], Counter[str]()
         for name, output in mirror.outputs.items():
             finished = resume and mirror.earlier.get(name) == output.stamp
             if staging and not finished:
@@ -90,15 +100,16 @@ class Batch:
                 finished = resume and read_stamp(output.path) == output.stamp
             if finished:
                 advance(output.rows)
+                counts.update(read_counts(output.path))
             else:
                 pending.append(output)
         with mirror.tidied():
-            self._write_parts(pending, advance)
+            counts += self._write_parts(pending, advance)
         mirror.publish(staged)
-        files = tuple(output.path for output in mirror.outputs.values())
-        return Outcome(files, len(files) - len(pending), len(mirror.stale))
+        files = len(mirror.outputs)
+        return Outcome(counts, files, files - len(pending), len(mirror.stale))
 
-    def _write_parts(self, parts: Sequence[Output], advance: Advance) -> None:
+    def _write_parts(self, parts: Sequence[Output], advance: Advance) -> Counter[str]:
         """Write outputs of one portion each, small neighbours in one task."""
         client = self.job.runtime.client
         # Workers make no folders, so one that outlives Ctrl-C cannot bring a removed one back.
@@ -107,32 +118,41 @@ class Batch:
             make_folder(folder, is_shared)
         spans = grouped([part.portions[0] for part in parts])
         tasks = [parts[span.start : span.stop] for span in spans]
+        counts: Counter[str] = Counter()
         if client is None:
             for task in tasks:
-                write_outputs(self.job, task, advance)
+                counts.update(write_outputs(self.job, task, advance))
         else:
-            for task, _ in run_each(client, "score", partial(write_outputs, self.job), tasks):
-                advance(sum(part.rows for part in task))
+            for found in run_each(client, "score", partial(write_outputs, self.job), tasks):
+                counts.update(found)
+                advance(found.total())
+        return counts
 
 
 @contextmanager
 def planned(source: Source, scans: Scans, target: PathLike, job: Job) -> Iterator[Batch]:
     """Check all that can be checked before the long work, and keep other runs out of a folder.
 
-    A `target` that ends in ``.parquet`` is one file, unless it is a folder already.
+    A `target` that ends in a suffix of `FORMATS` is one file, unless it is a folder already.
     """
     path, client = output_path(target), job.runtime.client
-    one_file = os.fspath(target).lower().endswith(".parquet") and not path.is_dir()
+    form = FORMATS.get(os.path.splitext(target)[1].lower())  # noqa: PTH122
+    one_file = None if path.is_dir() else form
     if one_file and is_saved(path):
         raise WriteError(f"Cannot write {path}: it is a saved model or table. Choose another name.")
-    if not one_file and not path.exists() and named_format(path.name) not in (None, "parquet"):
-        raise WriteError(f"Cannot write {path}: output is Parquet. Name a .parquet file or folder.")
+    if not form and not path.exists() and named_format(path.name) not in (None, "parquet"):
+        raise WriteError(f"Cannot write {path}: name a folder, or end it in {listing(FORMATS)}.")
     with nullcontext() if one_file else claimed(path, bool(client and has_other_users(client))):
         portions = measure(source, job.needs, slots(client))
-        stamp = _stamp(job, joined(portions[:1]))
+        schema = job.transform(joined(portions[:1]).frame(job.needs)).collect_schema()
+        stamp = _stamp(job, source, schema)
         if one_file:
-            output = Output(path, tuple(portions), stamp | {"state": _state(portions)})
+            output = Output(
+                path, tuple(portions), stamp | {"state": _state(portions)}, format=one_file
+            )
             refuse_overlap(source, scans, path, [output])
+            if one_file.require_size:
+                one_file.require_size(output.rows, len(schema) - 1)
             yield Batch(job, portions, output)
         else:
             named = zip(part_names(portions), portions, strict=True)
@@ -141,8 +161,7 @@ def planned(source: Source, scans: Scans, target: PathLike, job: Job) -> Iterato
             yield Batch(job, portions, Mirror.found(path, outputs, source))
 
 
-def _stamp(job: Job, source: Source) -> Stamp:
-    schema = job.transform(source.frame(job.needs)).collect_schema()
+def _stamp(job: Job, source: Source, schema: pl.Schema) -> Stamp:
     options = {name: value for name, value in source.options.items() if name != "storage_options"}
     where = [] if source.where is None else [digest(source.where) or os.urandom(16)]
     # Passing through JSON makes the stamp equal to one that is read back.
@@ -152,7 +171,7 @@ def _stamp(job: Job, source: Source) -> Stamp:
 
 def _part_output(folder: Path, name: str, portion: Portion, stamp: Stamp) -> Output:
     stamp = stamp | {"part": name, "input": None, "root": None, "state": _state([portion])}
-    omit: list[str] = []
+    omit = [COUNTED]
     for part in portion.source.parts:
         stamp |= {"input": shown(part.path), "root": part.root}
         omit += [key for key in part.partition if key not in part.schema]

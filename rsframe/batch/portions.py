@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from pathlib import Path
 
+import numpy as np
 import polars as pl
+import polars.selectors as cs
 
 from rsframe.engine.faults import reading_file
 from rsframe.errors import ReadError
@@ -19,6 +21,10 @@ _SMALL_ROWS = 20_000
 _GROUP_CELLS = 2_000_000
 _GROUP_BYTES = 16 << 20
 _DECODED_CELLS = 16_000_000
+# A window of a Parquet file costs about half as much as a row group, whatever its length.
+_WINDOW_ROWS = 4096
+_ROWS_PER_WINDOW = 1_000_000
+_SAMPLE_ROWS = 32_768
 
 
 @dataclass(frozen=True)
@@ -75,16 +81,33 @@ def ungrouped(frame: pl.DataFrame, portions: Sequence[Portion]) -> list[pl.DataF
     ]
 
 
-def windows(portion: Portion, count: int, length: int) -> Source:
-    """Evenly spread runs of a Parquet file's rows. Other formats cannot skip, and come whole."""
-    parts = portion.source.parts
-    can_skip = parts and parts[0].format == "parquet" and portion.source.where is None
-    if not can_skip or portion.rows <= 2 * count * length:
-        return joined([portion])
-    rows = parts[0].rows or range(portion.rows)
-    starts = ((2 * at + 1) * portion.rows // (2 * count) - length // 2 for at in range(count))
-    cuts = tuple(replace(parts[0], rows=rows[start : start + length]) for start in starts)
-    return replace(portion.source, parts=cuts)
+def sample_of(portion: Portion, names: Sequence[str], total: int) -> pl.DataFrame | None:
+    """Some rows of one portion among `total` rows, or None if there is no skipping the others."""
+    source, wanted = portion.source, max(_SAMPLE_ROWS * portion.rows // total, _WINDOW_ROWS)
+    if portion.rows <= wanted:
+        return None
+    if isinstance(source.data, pl.DataFrame):
+        rows = source.data.select(cs.by_name(names))
+    elif source.parts and source.parts[0].format == "parquet" and source.where is None:
+        # In one query Polars would open all the windows at once, each with its row group in memory.
+        with source.reading():
+            scans = (replace(source, parts=(part,)).frame() for part in _windows(portion, total))
+            rows = pl.concat(scan.select(cs.by_name(names)).collect() for scan in scans)
+    else:
+        return None
+    places = np.random.default_rng(0).choice(len(rows), min(wanted, len(rows)), replace=False)
+    return rows[np.sort(places)]
+
+
+def _windows(portion: Portion, total: int) -> list[Part]:
+    """Evenly spread runs of a file's rows. Any stretch of over a third of it meets one."""
+    (part,) = portion.source.parts
+    count = max(min(total // _ROWS_PER_WINDOW, 64) * portion.rows // total, 2)
+    if portion.rows <= 24 * count * _WINDOW_ROWS:
+        return list(_digestible(portion))
+    rows = part.rows or range(portion.rows)
+    starts = (at * len(rows) // (count + 1) - _WINDOW_ROWS // 2 for at in range(1, count + 1))
+    return [replace(part, rows=rows[start : start + _WINDOW_ROWS]) for start in starts]
 
 
 def file_state(path: str) -> tuple[int, int, int] | None:

@@ -11,7 +11,7 @@ from rsframe.display.text import counted
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Report(Displayed):
-    """The result of `Model.score_parquet`."""
+    """The result of `score_parquet`."""
 
     target: str
     model: str
@@ -27,7 +27,11 @@ class Report(Displayed):
     predicted: pl.DataFrame
     """For each `class`, its `rows` and `share` of the predictions, and its `training_share`."""
     columns: pl.DataFrame
-    """For each `column`, the shares `null` and `unseen`, and `training_null`."""
+    """For each `column`, its `psi`, the shares `null` and `unseen`, and `training_null`."""
+    worst_file: str | None
+    """The input in which a column's share of unknown values has risen most, if it has in any."""
+    warnings: tuple[str, ...]
+    """The warnings that the run gave."""
 
     def to_json(self) -> str:
         """All the fields as one JSON object, with each frame as a list of rows."""
@@ -44,10 +48,7 @@ class Report(Displayed):
             lines.append(f"Removed {counted(self.removed, 'stale part')}")
         if self.empty_rows:
             lines.append(f"Left out {counted(self.empty_rows, 'row')} of only separators")
-        unknown = pl.col("null") + pl.col("unseen")
-        expected = pl.col("training_null").fill_null(0)
-        notable = self.columns.filter(unknown + expected > 0).sort(
-            unknown - expected, descending=True, maintain_order=True
-        )
-        found = notable if notable.height else "No null or unseen values were found."
-        return ["\n".join(lines), self.predicted, found]
+        if self.worst_file:
+            lines.append(f"Unknown values rose most in {self.worst_file}")
+        columns = self.columns.sort("psi", "unseen", descending=True, maintain_order=True)
+        return ["\n".join(lines), self.predicted, columns]

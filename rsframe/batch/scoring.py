@@ -1,22 +1,23 @@
-"""Score files into Parquet: check the input, write the scores, and report."""
+"""Score files into files: check the input, write the scores, and report."""
 
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from rsframe.batch import guard
-from rsframe.batch.outputs import Job
+from rsframe.batch import drift
+from rsframe.batch.census import watched_columns
+from rsframe.batch.outputs import COUNTED, Job
 from rsframe.batch.plan import planned
 from rsframe.batch.report import Report
-from rsframe.columns import column
+from rsframe.columns import Typed, column
 from rsframe.counting.arguments import Columns
 from rsframe.display.text import counted
 from rsframe.encoding.cells import gathered
@@ -46,7 +47,7 @@ def score_parquet(
     keep: Columns | None = None,
     *,
     resume: bool = False,
-    max_unknown: float = guard.MAX_UNKNOWN,
+    max_unknown: float = drift.MAX_UNKNOWN,
     memory_limit: MemoryLimit = None,
     progress: bool | None = None,
     client: Client | None = None,
@@ -69,37 +70,41 @@ def score_parquet(
     )
     with runtime.bounded():
         opened, scans = _repeatable(opened.settled(needs), dict.fromkeys(kept) | needs)
-        watched = guard.watched_columns(predictor, opened)
-        inputs = [(each.values, each.dtype) for each in watched]
-        transform = partial(score_plan, predictor, inputs=inputs, look_up=gathered, **options)
+        watched = watched_columns(predictor, opened)
+        transform = partial(_scored, predictor, [(w.values, w.dtype) for w in watched], options)
         # Folders' names carry partition columns even if they are not kept, so they may clash too.
         if keys := {key: column(key) for key in opened.partition_columns if key not in kept}:
-            transform(opened.frame(), kept=keys)
+            transform(keys, opened.frame())
         given = sorted((name, value) for name, value in options.items() if value is not None)
         stamp = {"model": predictor.fingerprint, "options": repr(given)}
-        job = Job(partial(transform, kept=kept), needs, stamp, runtime)
+        job = Job(partial(transform, kept), needs, stamp, runtime)
         with planned(opened, scans, target, job) as batch:
-            unknowns = guard.count_unknowns(batch.portions, watched, max_unknown)
-            if finding := unknowns.finding(max_unknown):
+            columns = drift.inspect(batch.portions, watched, max_unknown, runtime)
+            if message := drift.refusal(columns, max_unknown):
                 raise DriftError(
-                    f"{finding} Nothing was written. Repair the input, or raise max_unknown "
+                    f"{message} Nothing was written. Repair the input, or raise max_unknown "
                     f"(--max-unknown) from {max_unknown:g}; 1 accepts any batch."
                 )
+            warnings = drift.warnings_of(columns) if max_unknown < 1 else []
+            if empty_rows := sum(part.empty_rows for part in opened.parts):
+                rows = counted(empty_rows, "row")
+                warnings.append(f"Left out {rows} of only separators in {opened.label}.")
+            # A caller who turns warnings into errors keeps the earlier output.
+            for message in warnings:
+                warn(message)
             outcome = batch.run(resume=resume)
-            name = f"{options.get('prefix') or ''}prediction"
-            predicted = _predicted(predictor, outcome.files, name)
-    if empty_rows := sum(part.empty_rows for part in opened.parts):
-        warn(f"Left out {counted(empty_rows, 'row')} of only separators in {opened.label}.")
     return Report(
         target=os.fspath(target),
         model=predictor.fingerprint,
         rows=batch.rows,
-        files=len(outcome.files),
+        files=outcome.files,
         skipped=outcome.skipped,
         removed=outcome.removed,
         empty_rows=empty_rows,
-        predicted=predicted,
-        columns=unknowns.shares(),
+        predicted=_predicted(predictor, outcome.counts),
+        columns=drift.shares(columns),
+        worst_file=drift.worst_file(columns),
+        warnings=tuple(warnings),
     )
 
 
@@ -125,21 +130,33 @@ def _repeatable(source: Source, used: Needs) -> tuple[Source, Scans]:
     return source, scans
 
 
-def _predicted(predictor: Predictor, files: Sequence[Path], name: str) -> pl.DataFrame:
-    """Count the predictions in the output itself, which takes in the files that were skipped."""
-    written = pl.scan_parquet(list(files), glob=False, hive_partitioning=False)
-    groups = written.group_by(column(name).alias("class")).agg(rows=pl.len().cast(pl.Int64))
-    found = groups.collect(engine="streaming")
-    classes = predictor.decision.classes
-    totals = dict(zip(map(repr, found["class"]), found["rows"], strict=True))
-    rows = pl.Series([totals.get(repr(each), 0) for each in classes])
-    sizes = None if predictor.training is None else pl.Series(predictor.training.classes)
-    share = rows / max(1, rows.sum())
-    return pl.DataFrame(
-        {
-            "class": classes,
-            "rows": rows,
-            "share": share,
-            "training_share": share.clear(len(share)) if sizes is None else sizes / sizes.sum(),
-        }
+def _scored(
+    predictor: Predictor,
+    inputs: Sequence[Typed],
+    options: dict[str, Any],
+    kept: dict[str, pl.Expr],
+    frame: pl.LazyFrame,
+) -> pl.LazyFrame:
+    """The kept columns and the scores, with the prediction as `COUNTED`, asked for or not."""
+    score = partial(score_plan, predictor, frame, inputs, look_up=gathered)
+    plan, name = score(kept=kept, **options), f"{options.get('prefix') or ''}prediction"
+    if options.get("outputs") is None or name in plan.collect_schema().keys() - kept.keys():
+        return plan.with_columns(column(name).alias(COUNTED))
+    # A kept column may have the prediction's name, so the kept ones go by number for a moment.
+    outputs = plan.collect_schema().names()[len(kept) :]
+    apart = {f"{COUNTED}.{at}": old for at, old in enumerate(kept)}
+    renamed = {new: kept[old].alias(new) for new, old in apart.items()}
+    plan = score(kept=renamed, **options | {"outputs": [*outputs, name]})
+    return plan.rename({name: COUNTED} | apart)
+
+
+def _predicted(predictor: Predictor, counts: Counter[str]) -> pl.DataFrame:
+    """A row for each class, and one with a null class for any rows that have no prediction."""
+    classes, training = predictor.decision.classes, predictor.training
+    if counts[repr(None)]:
+        classes = classes.extend_constant(None, 1)
+    rows = pl.Series([counts[repr(each)] for each in classes], dtype=pl.Int64)
+    trained = None if training is None else training.classes / training.classes.sum()
+    return pl.DataFrame({"class": classes, "rows": rows}).with_columns(
+        share=rows / max(1, counts.total()), training_share=pl.lit(trained).cast(pl.Float64)
     )

@@ -8,6 +8,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from rsframe.batch.outputs import Output, read_stamp
+from rsframe.display.formats import PARQUET
 from rsframe.engine.plans import Scans
 from rsframe.errors import WriteError
 from rsframe.io.atomic import refuse_inputs
@@ -43,8 +44,11 @@ def refuse_overlap(source: Source, scans: Scans, target: Path, outputs: Sequence
 def _refuse_unless_rerun(scans: Scans, target: Path, output: Output) -> None:
     """A plan that does not list all its files may replace only the output of a like job."""
     for path in target.rglob("*.parquet") if target.is_dir() else filter(Path.exists, [target]):
-        stamp = read_stamp(path)
-        if not stamp or not (scans.is_legible or stamp["settings"] == output.stamp["settings"]):
+        stamp = read_stamp(path) or {}
+        # Only Parquet has a stamp to tell earlier output by.
+        may_be_ours = bool(stamp) or output.format is not PARQUET
+        is_alike = stamp.get("settings") == output.stamp["settings"]
+        if not (may_be_ours if scans.is_legible else is_alike):
             raise WriteError(
                 f"Cannot write {target}: the LazyFrame may be reading it. Choose another name, or "
                 "remove it if it holds no input."

@@ -56,10 +56,10 @@ def has_other_users(client: Client) -> bool:
 
 def run_each(
     client: Client, name: str, job: Callable[[Task], Any], tasks: Iterable[Task]
-) -> Iterator[tuple[Task, Any]]:
-    """Run tasks that write files, and yield each with its result as it finishes."""
+) -> Iterator[Any]:
+    """Run tasks that write files, and yield each one's result as it finishes."""
     finished = import_extra("distributed", "dask").as_completed(loop=client.loop)
-    waiting, running = iter(tasks), {}
+    waiting, running = iter(tasks), set()
     try:
         with _explained(client):
             start = _starter(client, name, job, retries=2)
@@ -67,12 +67,12 @@ def run_each(
                 # Dask cannot stop a running task. With few in flight, a failure can wait for them
                 # all, and nothing is written after the error is raised.
                 for task in islice(waiting, max(0, 2 * slots(client) - len(running))):
-                    running[future := start(task)] = task
+                    running.add(future := start(task))
                     finished.add(future)
                 if not running:
                     return
-                future = next(finished)
-                yield running.pop(future), future.result()
+                running.remove(future := next(finished))
+                yield future.result()
     except Exception:
         list(finished if client.status == "running" else ())
         raise

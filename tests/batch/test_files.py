@@ -11,7 +11,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from rsframe.batch import portions as bundles
-from rsframe.batch.outputs import Job, read_stamp
+from rsframe.batch.outputs import COUNTED, Job, read_stamp
 from rsframe.batch.plan import planned
 from rsframe.engine.plans import Scans
 from rsframe.errors import ColumnError, ReadError, WriteError
@@ -21,7 +21,7 @@ from rsframe.runtime.runtime import Runtime
 
 
 def multiply(factor, frame):
-    return frame.with_columns(product=pl.col("a") * factor)
+    return frame.with_columns(product=pl.col("a") * factor, **{COUNTED: 0})
 
 
 def plan(source, target, factor=2, progress=None):
@@ -79,16 +79,19 @@ def test_rows_keep_their_order_through_large_small_and_empty_files(tmp_path, nam
     for at, rows in enumerate([3, 0, 5, 400_000, 1, 2]):
         put(tmp_path / "in" / f"{at}.parquet", range(start, start + rows))
         start += rows
-    outcome = run(tmp_path / "in", tmp_path / name, progress=True)
+    run(tmp_path / "in", tmp_path / name, progress=True)
     assert products(tmp_path / name) == list(range(0, 2 * start, 2))
-    assert {read_stamp(file)["factor"] for file in outcome.files} == {2}
+    assert {
+        read_stamp(file)["factor"]
+        for file in tmp_path.glob("out*/*.parquet" if name == "out" else name)
+    } == {2}
     assert f"{start:,} of {start:,} rows" in capsys.readouterr().err
 
 
 def test_a_folder_mirrors_partitions_for_any_reader(events, out):
     run(events, out)
     assert set(contents(out)) == {"_SUCCESS", *(f"day={day}/p.parquet" for day in (1, 2, 3))}
-    expected = multiply(2, scan(events)).collect()
+    expected = multiply(2, scan(events)).drop(COUNTED).collect()
     assert_frame_equal(scan(out).collect(), expected, check_column_order=False)
     assert pq.read_table(out)["day"].to_pylist() == [1, 1, 2, 2, 3, 3]
 
@@ -207,7 +210,7 @@ def test_targets_that_would_lose_or_double_data(tmp_path, events, out):
         (out, "did not write it"),
         (tmp_path / "model.parquet", "saved model"),
         (tmp_path / "file", "a file has that name"),
-        (tmp_path / "scored.csv", "output is Parquet"),
+        (tmp_path / "scored.csv.gz", "end it in"),
     ]:
         with pytest.raises(WriteError, match=words):
             run(events, target)
@@ -221,7 +224,7 @@ import polars as pl
 from rsframe.batch.plan import planned
 from rsframe.engine.plans import Scans
 from rsframe.runtime.runtime import Runtime
-from rsframe.batch.outputs import Job
+from rsframe.batch.outputs import COUNTED, Job
 from rsframe.io.source import open_source
 
 def interrupt(batch):
@@ -233,7 +236,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 fault, source, target = sys.argv[1:]
 if fault == "full":
     resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
-job = Job(lambda rows: rows if fault == "full" else rows.map_batches(interrupt), {}, {}, Runtime())
+step = (lambda batch: batch) if fault == "full" else interrupt
+job = Job(lambda rows: rows.map_batches(step).with_columns(**{COUNTED: 0}), {}, {}, Runtime())
 try:
     with planned(open_source(source), Scans(), target, job) as batch:
         batch.run()

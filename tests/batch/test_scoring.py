@@ -1,5 +1,6 @@
 import json
 import pickle
+from unittest.mock import ANY
 
 import numpy as np
 import polars as pl
@@ -7,7 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import rsframe as rs
-from rsframe.batch import guard as drift
+from rsframe.batch import drift, portions
 from rsframe.batch import scoring as batch
 from rsframe.errors import ColumnError, DriftError, OptionError, ReadError
 
@@ -54,7 +55,8 @@ def out(tmp_path):
 @pytest.fixture
 def sampling(monkeypatch):
     monkeypatch.setattr(drift, "_EXACT_ROWS", 0)
-    monkeypatch.setattr(drift, "_WINDOW_ROWS", 50)
+    monkeypatch.setattr(portions, "_WINDOW_ROWS", 50)
+    monkeypatch.setattr(portions, "_SAMPLE_ROWS", 2000)
 
 
 @pytest.mark.parametrize("name", ["out", "out.parquet"])
@@ -103,13 +105,15 @@ def test_the_report(out):
         "skipped": 0,
         "removed": 0,
         "empty_rows": 0,
+        "worst_file": None,
+        "warnings": [],
         "predicted": [
             {"class": "p", "rows": 4, "share": 1.0, "training_share": 0.75},
             {"class": "q", "rows": 0, "share": 0.0, "training_share": 0.25},
         ],
         "columns": [
-            {"column": "a", "null": 0.5, "unseen": 0.25, "training_null": 0.25},
-            {"column": "b", "null": 0.25, "unseen": 0.5, "training_null": 0.0},
+            {"column": "a", "psi": ANY, "null": 0.5, "unseen": 0.25, "training_null": 0.25},
+            {"column": "b", "psi": ANY, "null": 0.25, "unseen": 0.5, "training_null": 0.0},
         ],
     }
     assert repr(report).startswith("Scored 4 rows")
@@ -131,7 +135,7 @@ def test_resume_follows_the_model_and_the_options(tmp_path, model, out):
     assert model.score_parquet(folder, out, thresholds=(0.8, 0.1), resume=True).skipped == 0
     assert model.score_parquet(folder, out, resume=True).skipped == 0
     assert model.score_parquet(folder, out, keep="job", resume=True).skipped == 0
-    other = rs.fit(table(500), "class", smoothing=2)
+    other = rs.fit(table(500), "class", method="naive")
     assert other.score_parquet(folder, out, keep="job", resume=True).skipped == 0
 
 
@@ -145,6 +149,7 @@ def test_resume_follows_the_model_and_the_options(tmp_path, model, out):
         (100, 0.02, 0, False),
     ],
 )
+@pytest.mark.filterwarnings("ignore::rsframe.RsframeWarning")
 def test_the_guards_limits(model, out, rows, share, limit, passes):
     broken = spoiled(table(rows), share)
     if passes:
@@ -174,8 +179,9 @@ def test_small_broken_files_add_up(tmp_path, model, out):
 @pytest.mark.usefixtures("sampling")
 def test_an_unlucky_sample_refuses_nothing(tmp_path, model, out):
     good = table(20_000)
-    folder = put(tmp_path / "in", *[good] * 4, spoiled(good, 0.1, start=0.45))
-    report = model.score_parquet(folder, out)
+    folder = put(tmp_path / "in", *[good] * 4, spoiled(good, 0.1, start=0.3))
+    with pytest.warns(rs.RsframeWarning, match=r"10% unseen in .*4\.parquet"):
+        report = model.score_parquet(folder, out)
     assert report.columns["unseen"].to_list() == pytest.approx([0.02, 0, 0], abs=1e-4)
 
 
@@ -184,7 +190,7 @@ def test_nulls_count_only_beyond_those_of_training(tmp_path, out, missing):
     full, blank = table(200), table(200).with_columns(age=pl.lit(None, pl.Float64))
     folder = put(tmp_path / "in", full, full, full, blank)
     report = rs.fit(folder, "class", missing=missing).score_parquet(folder, out)
-    assert report.columns.row(-1) == ("age", 0.25, 0, 0.25)
+    assert report.columns.row(-1) == ("age", 0, 0.25, 0, 0.25)
     with pytest.raises(DriftError, match=r"'age' is 100% null.*3\.parquet"):
         rs.fit(full, "class", missing=missing).score_parquet(folder, out)
 
@@ -198,7 +204,7 @@ def test_a_column_that_cannot_match_is_an_error_unless_it_is_blank(tmp_path, mod
                 model.score_parquet(folder, out)
             assert "'age'" in str(raised.value)
     blank = rows.with_columns(age=pl.lit(None, pl.String), job=float("nan"))
-    report = model.score_parquet(put(tmp_path / "blank", blank), out, keep=[])
+    report = model.score_parquet(put(tmp_path / "blank", blank), out, keep=[], max_unknown=1)
     assert report.columns["null"].to_list() == [1, 0, 1]
     assert_frame_equal(pl.read_parquet(out), model.score(blank, keep=[]))
 
@@ -245,3 +251,36 @@ def test_the_job_can_travel_to_a_worker(tmp_path, model, out, monkeypatch):
 def test_bad_options(model, out, option):
     with pytest.raises(OptionError, match=next(iter(option))):
         model.score_parquet(table(10), out, **option)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".ndjson", ".arrow", ".xlsx"])
+def test_scores_go_to_the_format_that_the_suffix_names(tmp_path, model, suffix):
+    folder, target = put(tmp_path / "in", table(20), table(30)), tmp_path / f"out{suffix}"
+    expected = model.score(rs.scan(folder).collect())
+    for _ in range(2):
+        report = model.score_parquet(folder, target, resume=True)
+    assert_frame_equal(rs.scan(target).collect(), expected, check_dtypes=False)
+    labels = expected["prediction"].to_list()
+    assert report.predicted["rows"].to_list() == [labels.count(each) for each in model.classes]
+    with pytest.raises(rs.WriteError, match="is an input"):
+        model.score_parquet(target, target, prefix="new_")
+
+
+def test_too_many_rows_for_excel_are_refused_before_the_work(tmp_path, model, monkeypatch):
+    monkeypatch.delattr(drift, "inspect")
+    with pytest.raises(rs.LimitError, match="1,048,575 rows"):
+        model.score_parquet(table(2**20), tmp_path / "out.xlsx")
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("name", ["out", "out.parquet"])
+@pytest.mark.parametrize("prefix", ["", "x_"])
+def test_predictions_are_counted_even_if_they_are_not_written(tmp_path, model, name, prefix):
+    rows = table(300).with_columns(prediction=7)
+    folder, labels = put(tmp_path / "in", rows, rows), model.score(table(300))["prediction"]
+    options = {"keep": ["prediction"], "outputs": ["p_low"], "prefix": prefix}
+    for is_rerun in (False, True):
+        report = model.score_parquet(folder, tmp_path / name, resume=True, **options)
+        assert bool(report.skipped) == is_rerun
+        assert report.predicted["rows"].to_list() == [2 * sum(labels == c) for c in model.classes]
+    assert_frame_equal(pl.read_parquet(tmp_path / name).head(300), model.score(rows, **options))

@@ -162,7 +162,7 @@ def test_rows_of_only_separators_are_counted(model):
 def test_a_filtered_source_is_counted_and_resumed_by_its_filter(model):
     for job, skipped in [("clerk", 0), ("clerk", 3), ("pilot", 0)]:
         source = open_source("events").filtered(pl.col("job") == job)
-        report = model.score_parquet(source, "out", resume=True)
+        report = model.score_parquet(source, "out", resume=True, max_unknown=1)
         assert (report.rows, report.skipped) == (300, skipped)
         assert pl.read_parquet("out")["job"].to_list() == [job] * 300
 
