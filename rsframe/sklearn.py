@@ -6,6 +6,7 @@ columns are named x0, x1 and so on.
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import compress
 from numbers import Real
@@ -32,6 +33,8 @@ from sklearn import base, feature_selection  # noqa: E402
 from sklearn.utils import multiclass, validation  # noqa: E402
 
 __all__ = ["Discretizer", "ReductSelector", "RoughNBClassifier"]
+
+_SUPERVISED = ("auto", "mdlp", "discernibility")
 
 
 class _OnFrames(base.BaseEstimator):  # type: ignore[misc]
@@ -111,7 +114,9 @@ class RoughNBClassifier(base.ClassifierMixin, _OnFrames):  # type: ignore[misc]
     def __init__(
         self,
         *,
-        method: str = "naive",
+        method: str = "granular",
+        max_group: int | None = None,
+        monotone: Mapping[str, Any] | None = None,
         prior: Prior = "blended",
         prior_by: Columns | None = None,
         smoothing: float | str | None = None,
@@ -122,6 +127,8 @@ class RoughNBClassifier(base.ClassifierMixin, _OnFrames):  # type: ignore[misc]
         seed: int = 0,
     ) -> None:
         self.method = method
+        self.max_group = max_group
+        self.monotone = monotone
         self.prior = prior
         self.prior_by = prior_by
         self.smoothing = smoothing
@@ -143,7 +150,8 @@ class RoughNBClassifier(base.ClassifierMixin, _OnFrames):  # type: ignore[misc]
         """The most probable class of each row."""
         frame = self._frame(X)
         return np.asarray(
-            self.model_.score(frame, keep=[], max_unknown=1)["prediction"], self.classes_.dtype
+            self.model_.score(frame, keep=[], outputs="prediction", max_unknown=1)["prediction"],
+            self.classes_.dtype,
         )
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
@@ -189,8 +197,8 @@ class Discretizer(base.OneToOneFeatureMixin, base.TransformerMixin, _OnFrames): 
         self.seed = seed
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Learn the cuts. Only "auto" and "mdlp" look at `y`, which must then hold classes."""
-        y = _labels(y) if y is not None and self.method in ("auto", "mdlp") else None
+        """Learn the cuts. The methods that cut by class look at `y`, which must hold classes."""
+        y = _labels(y) if y is not None and self.method in _SUPERVISED else None
         frame, decision, weight = self._training(X, y, sample_weight)
         self.bins_ = discretize(frame, decision, weight=weight, **self.get_params(deep=False))
         return self

@@ -5,16 +5,16 @@ import os
 import signal
 import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import CycloptsError
 
-from rsframe import __version__, errors
-from rsframe.cli import demo, evaluate, explore, fit, reduct, rules, score
+from rsframe import errors
 from rsframe.cli.output import note
 from rsframe.engine.faults import cause
+from rsframe_commands import app
 
 _BAD_DATA, _BAD_OPTIONS, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
 _EXIT_CODES = {
@@ -23,26 +23,6 @@ _EXIT_CODES = {
     errors.WriteError: 4,
     errors.LimitError: 5,
 }
-
-app = App(
-    name="rsframe",
-    help="Rough-set analysis and rough-prior naive Bayes for Parquet, CSV and Excel files.",
-    version=__version__,
-    default_parameter=Parameter(negative_iterable=(), json_list=False, json_dict=False),
-    result_action="return_none",
-    suppress_keyboard_interrupt=False,
-)
-_COMMANDS: list[Callable[..., None]] = [
-    demo.demo,
-    explore.explore,
-    rules.rules,
-    reduct.reduct,
-    fit.fit,
-    evaluate.evaluate,
-    score.score,
-]
-for place, command in enumerate(_COMMANDS):
-    app.command(command, sort_key=place)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

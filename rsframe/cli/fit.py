@@ -1,18 +1,11 @@
 """`rsframe fit`."""
 
+from typing import Literal
+
 import rsframe as rs
-from rsframe.cli.options import (
-    ColumnOptions,
-    Data,
-    FileOptions,
-    Method,
-    ModelOptions,
-    Output,
-    ScaleOptions,
-    note_bins,
-    prior_of,
-)
-from rsframe.cli.output import Format, emit, note
+from rsframe.cli.options import ColumnOptions, Data, FileOptions, ModelOptions, Output, ScaleOptions
+from rsframe.cli.output import Format, emit, note, note_bins
+from rsframe.cli.parsing import prior_of
 from rsframe.io.atomic import output_path, refuse_inputs
 
 
@@ -21,7 +14,7 @@ def fit(
     /,
     *,
     output: Output,
-    method: Method = "naive",
+    method: Literal["granular", "naive"] = "granular",
     prior: str = "blended",
     format: Format = "table",
     columns: ColumnOptions = ColumnOptions(),
@@ -36,14 +29,14 @@ def fit(
     output
         The model file to write.
     method
-        Granular takes longer to fit, and is usually more accurate.
+        Naive Bayes fits faster, and is usually less accurate.
     prior
         blended, rough, frequency, uniform, or masses such as yes=1,no=3.
     format
         How to print the priors.
     """
-    options = columns.arguments() | settings.arguments()
     source = files.open(data)
+    options = columns.arguments(source) | settings.arguments(source)
     refuse_inputs([output_path(output)], source.files)
     with scale.arguments() as where:
         model = rs.fit(source, method=method, prior=prior_of(prior), **options, **where)

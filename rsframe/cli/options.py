@@ -7,17 +7,32 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from cyclopts import Group, Parameter
 
-from rsframe.cli.output import note
-from rsframe.errors import OptionError, listing
+from rsframe.analysis.relations.relation import Relation
+from rsframe.cli.parsing import (
+    column_or_sql,
+    column_pairs,
+    given,
+    number,
+    pairs,
+    sql_expression,
+    threshold_pair,
+)
+from rsframe.errors import OptionError
 from rsframe.io.source import Source, open_source
+from rsframe.measures.thresholds import Thresholds
 from rsframe.runtime.cluster import connected
 
 Names: TypeAlias = Annotated[list[str] | None, Parameter(consume_multiple=True)]
 Data: TypeAlias = Annotated[
-    list[str], Parameter(help="Files, folders or globs: Parquet, Arrow, NDJSON, CSV or Excel.")
+    list[str],
+    Parameter(help="Files, folders or globs: Parquet, Arrow, NDJSON, CSV, Excel or ARFF."),
 ]
 Output: TypeAlias = Annotated[str, Parameter(alias="-o")]
-Method: TypeAlias = Literal["naive", "granular"]
+TableFile: TypeAlias = Annotated[str | None, Parameter(alias="-o")]
+Missing: TypeAlias = Literal["value", "drop", "any"]
+Binning: TypeAlias = Literal[
+    "auto", "mdlp", "canopy", "quantile", "width", "discernibility", "none"
+]
 
 
 def _group(title: str) -> Any:
@@ -32,13 +47,13 @@ class ColumnOptions:
     Parameters
     ----------
     decision
-        The column to explain or predict. Several make one combined decision.
+        The column to explain or predict, or SQL such as "delay > 15". Several make one decision.
     by
         The conditions. By default all other columns, less identifiers and dates.
     weight
         A column of row counts.
     discretize
-        How numeric columns are binned.
+        How numeric columns are binned. By default auto, except for segments.
     numeric
         Columns to bin, however few their values.
     nominal
@@ -50,15 +65,20 @@ class ColumnOptions:
     decision: Names = None
     by: Names = None
     weight: str | None = None
-    discretize: Literal["auto", "mdlp", "canopy", "quantile", "width", "none"] = "auto"
+    discretize: Binning | None = None
     numeric: Names = None
     nominal: Names = None
     seed: int = 0
 
-    def arguments(self) -> dict[str, Any]:
+    def arguments(self, source: Source, binning: Binning = "auto") -> dict[str, Any]:
         if not self.decision:
             raise OptionError("Name the column to explain or predict with --decision.")
-        return vars(self) | ({"discretize": None} if self.discretize == "none" else {})
+        binning = self.discretize or binning
+        return vars(self) | {
+            "decision": [column_or_sql(text, source) for text in self.decision],
+            "by": self.by and [column_or_sql(text, source) for text in self.by],
+            "discretize": None if binning == "none" else binning,
+        }
 
 
 @_group("The model")
@@ -68,43 +88,124 @@ class ModelOptions:
 
     Parameters
     ----------
+    max_group
+        The most columns in one term. 1 gives a classic scorecard.
+    monotone
+        COLUMN=CLASS: as the column rises, the probability of the class never falls.
     prior_by
         The columns whose granules give the prior.
     smoothing
-        The count added to every value, or "tuned".
+        For the naive method, the count added to every value, or "tuned". By default 1.
     missing
-        Skip nulls, as the naive method does by default, or learn from them.
+        Learn from nulls, or skip them, as the naive method does by default.
     """
 
+    max_group: int | None = None
+    monotone: Names = None
     prior_by: Names = None
     smoothing: str | None = None
     missing: Literal["skip", "value"] | None = None
 
-    def arguments(self) -> dict[str, Any]:
-        as_is = self.smoothing in (None, "tuned")
-        return vars(self) | (
-            {} if as_is else {"smoothing": number(str(self.smoothing), "--smoothing")}
+    def arguments(self, source: Source) -> dict[str, Any]:
+        options = given(vars(self))
+        if self.smoothing not in (None, "tuned"):
+            options["smoothing"] = number(options["smoothing"], "--smoothing")
+        if self.monotone:
+            options["monotone"] = column_pairs(self.monotone, source, "--monotone", "COLUMN=CLASS")
+        return options
+
+
+@_group("Limits on rules")
+@dataclass(frozen=True)
+class RuleLimits:
+    """Which rules count.
+
+    Parameters
+    ----------
+    min_support
+        Only rules with at least this many rows.
+    min_certainty
+        Only rules that are right at least this often.
+    min_lift
+        Only rules that make their class this many times as likely.
+    max_conditions
+        In a short list of rules, the most conditions in one.
+    """
+
+    min_support: float | None = None
+    min_certainty: float | None = None
+    min_lift: float | None = None
+    max_conditions: int | None = None
+
+
+@_group("Relations between rows")
+@dataclass(frozen=True)
+class RelationOptions:
+    """How rows relate, where they need not be equal.
+
+    Parameters
+    ----------
+    gain
+        Columns in which more is better.
+    cost
+        Columns in which less is better.
+    within
+        COLUMN=RADIUS: values this close count as alike.
+    order
+        The classes from worst to best, if they are text.
+    """
+
+    gain: Names = None
+    cost: Names = None
+    within: Names = None
+    order: Names = None
+
+    def relation(self, source: Source, missing: str) -> Relation | None:
+        if self == RelationOptions() and missing != "any":
+            return None
+        radii = column_pairs(self.within or [], source, "--within", "COLUMN=RADIUS")
+        return Relation(
+            gain=[source.find(name) for name in self.gain or ()],
+            cost=[source.find(name) for name in self.cost or ()],
+            within={source.find(name): number(r, "--within") for name, r in radii.items()},
+            missing="any" if missing == "any" else "value",
+            order=self.order,
         )
 
 
-@_group("Three-way decisions")
+@_group("One class, and verdicts")
 @dataclass(frozen=True)
 class VerdictOptions:
     """Accept, defer or reject.
 
     Parameters
     ----------
+    target_class
+        The class that verdicts, reasons and ranking metrics concern.
     thresholds
         ALPHA BETA: accept at a calibrated probability of ALPHA, and reject at BETA.
-    target_class
-        The class to accept or reject. By default the predicted class is accepted or deferred.
+    miss
+        In place of --thresholds, the cost of missing a row of the class.
+    false_alarm
+        With --miss, the cost of accepting a row that is not of the class.
+    defer
+        With --miss, the cost of leaving a row to a person.
     """
 
-    thresholds: Names = None
     target_class: str | None = None
+    thresholds: Names = None
+    miss: float | None = None
+    false_alarm: float | None = None
+    defer: float | None = None
 
     def arguments(self) -> dict[str, Any]:
-        return {"thresholds": threshold_pair(self.thresholds), "target_class": self.target_class}
+        thresholds: Any = threshold_pair(self.thresholds)
+        if (self.miss, self.false_alarm, self.defer) != (None, None, None):
+            if thresholds or self.miss is None or self.false_alarm is None:
+                raise OptionError("Give both --miss and --false-alarm, or else --thresholds.")
+            costs = {"miss": self.miss, "false_alarm": self.false_alarm, "defer": self.defer}
+            thresholds = Thresholds.from_errors(**given(costs))
+        return given({"thresholds": thresholds, "target_class": self.target_class})
 
 
 @_group("Large data")
@@ -132,10 +233,12 @@ class ScaleOptions:
 @_group("Reading files")
 @dataclass(frozen=True)
 class FileOptions:
-    """What a text or Excel file leaves open.
+    """Which rows to read, and what a text or Excel file leaves open.
 
     Parameters
     ----------
+    where
+        A SQL condition that rows must meet, such as "month <= 6".
     separator
         The character between fields, or "tab".
     encoding
@@ -160,6 +263,7 @@ class FileOptions:
         KEY=VALUE settings for cloud URLs.
     """
 
+    where: str | None = None
     separator: str | None = None
     encoding: str | None = None
     skip_rows: int | None = None
@@ -173,47 +277,10 @@ class FileOptions:
     storage_options: Names = None
 
     def open(self, data: list[str]) -> Source:
-        given = {name: value for name, value in vars(self).items() if value is not None}
+        options = given(vars(self) | {"where": None})
         if self.storage_options:
-            given["storage_options"] = pairs(self.storage_options, "--storage-options", "KEY=VALUE")
-        return open_source(data, **given)
-
-
-def number(text: str, option: str) -> float:
-    """A number from the command line."""
-    try:
-        return float(text)
-    except ValueError:
-        raise OptionError(f"{option} needs a number, not {text!r}.") from None
-
-
-def pairs(items: list[str], option: str, form: str) -> dict[str, str]:
-    """Items of the form NAME=VALUE. They are not quoted back, as they may be secrets."""
-    if not all("=" in item for item in items):
-        raise OptionError(f"{option} takes items of the form {form}.")
-    return dict(item.split("=", 1) for item in items)
-
-
-def threshold_pair(items: list[str] | None) -> tuple[float, float] | None:
-    """`--thresholds 0.9 0.1` or `--thresholds 0.9,0.1`."""
-    if items is None:
-        return None
-    numbers = [number(part, "--thresholds") for item in items for part in item.split(",")]
-    if len(numbers) != 2:
-        raise OptionError("--thresholds takes two numbers, alpha and beta, such as 0.9 0.1.")
-    return numbers[0], numbers[1]
-
-
-def prior_of(text: str) -> str | dict[str, float]:
-    """A prior's name, or CLASS=MASS items joined by commas."""
-    if "=" not in text:
-        return text
-    # From the right, because a class such as <=50K has an equals sign of its own.
-    items = (item.rpartition("=") for item in text.split(","))
-    return {name: number(mass, "--prior") for name, _, mass in items}
-
-
-def note_bins(binned: list[str]) -> None:
-    """Say which columns were binned."""
-    if binned:
-        note(f"Binned {listing(binned)}. To take values as they are, add --discretize none.")
+            options["storage_options"] = pairs(
+                self.storage_options, "--storage-options", "KEY=VALUE"
+            )
+        source = open_source(data, **options)
+        return source if self.where is None else source.filtered(sql_expression(self.where, source))

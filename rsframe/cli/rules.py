@@ -1,24 +1,28 @@
 """`rsframe rules`."""
 
-from typing import Annotated, Any
-
 import polars as pl
 import polars.selectors as cs
-from cyclopts import Parameter
 
+import rsframe as rs
 from rsframe.analysis.rules import sentences as in_sentences
-from rsframe.cli.inputs import Missing, counted_table
+from rsframe.cli.inputs import CountedTable
 from rsframe.cli.options import (
     ColumnOptions,
     Data,
     FileOptions,
+    Missing,
     Names,
+    RelationOptions,
+    RuleLimits,
     ScaleOptions,
+    TableFile,
 )
-from rsframe.cli.output import Format, emit, note, show
+from rsframe.cli.output import Format, check_output, deliver, deliver_rules, emit, note, show
+from rsframe.cli.parsing import given
+from rsframe.counting.universe import COUNT
 from rsframe.display.text import remainder
 from rsframe.errors import OptionError
-from rsframe.io.atomic import replacing
+from rsframe.options import require_whole
 
 _SHOWN_RULES = 50
 
@@ -28,20 +32,18 @@ def rules(
     /,
     *,
     target: str | None = None,
-    min_support: float | None = None,
-    min_certainty: float | None = None,
+    minimal: bool = False,
     min_coverage: float | None = None,
-    min_lift: float | None = None,
     measures: Names = None,
     inverse: bool = False,
-    minimal: bool = False,
-    max_conditions: int | None = None,
     missing: Missing = "value",
     sentences: bool = False,
     limit: int | None = None,
-    output: Annotated[str | None, Parameter(alias="-o")] = None,
+    output: TableFile = None,
     format: Format = "table",
+    limits: RuleLimits = RuleLimits(),
     columns: ColumnOptions = ColumnOptions(),
+    relating: RelationOptions = RelationOptions(),
     scale: ScaleOptions = ScaleOptions(),
     files: FileOptions = FileOptions(),
 ) -> None:
@@ -51,60 +53,57 @@ def rules(
     ----------
     target
         Only the rules for this class.
-    min_support
-        Only rules with at least this many rows.
-    min_certainty
-        Only rules that are right at least this often.
+    minimal
+        A short list of rules, in place of a rule for each granule. A relation always gives one.
     min_coverage
         Only rules that cover at least this share of their class.
-    min_lift
-        Only rules that make their class this many times as likely.
     measures
         Further columns: lift, d, r, l, f, s, b, or all.
     inverse
         Give the reasons for each decision.
-    minimal
-        A short decision algorithm, in place of a rule for each granule.
-    max_conditions
-        With --minimal, the most conditions in a rule.
     missing
-        Take null as a value, or drop its rows.
+        Take null as a value, drop its rows, or let it match any value.
     sentences
         Print sentences instead of a table.
     limit
         The most rules to print. By default 50 for reading, and all as CSV or JSON.
     output
-        Write all the rules to this .parquet file instead.
+        Write the rules to a .parquet, .csv, .ndjson, .arrow or .xlsx file instead, or save
+        them as a .rough file to score with.
     format
         How to print the rules.
     """
+    source = files.open(data)
+    relation = relating.relation(source, missing)
+    minimal = minimal or relation is not None
     if minimal and (min_coverage is not None or measures):
         raise OptionError("--min-coverage and --measures do not go with --minimal.")
-    if max_conditions is not None and not minimal:
-        raise OptionError("--max-conditions shortens rules, so it needs --minimal.")
-    if limit is not None and limit < 0:
-        raise OptionError(f"--limit is a number of rules, not {limit}.")
-    if output and not output.lower().endswith(".parquet"):
-        raise OptionError("--output takes a .parquet file. For CSV, use --format csv > FILE.")
-    source = files.open(data)
-    table = counted_table(source, columns, scale, missing)
-    limits: dict[str, Any] = {"target": target, "min_support": min_support}
-    limits |= {"min_certainty": min_certainty, "min_lift": min_lift}
+    if not minimal and (limits.max_conditions is not None or (output or "").endswith(".rough")):
+        raise OptionError("--max-conditions and a .rough file are for short lists. Add --minimal.")
+    if limit is not None:
+        require_whole("--limit", limit)
+    elif format == "table":
+        limit = _SHOWN_RULES
+    check_output(output, source.files, saves_rules=True)
+
+    counted_table = CountedTable.of(source, columns, scale, missing, relation)
+    if not minimal and columns.by is None:
+        _note_lone_rows(counted_table.table)
+    table, options = counted_table.announced(), given(vars(limits) | {"target": target})
     if minimal:
-        algorithm = table.algorithm(**limits, max_conditions=max_conditions)
+        algorithm = (table if relation is None else table.under(relation)).algorithm(**options)
         algorithm = algorithm.inverse() if inverse else algorithm
+        if output:
+            return deliver_rules(algorithm, output, format, [])
         found = algorithm.rules.lazy().drop(cs.by_name(algorithm.attributes))
     else:
-        limits |= {"min_coverage": min_coverage, "measures": measures}
-        found = table.rules(lazy=True, inverse=inverse, **limits)
-    if output:
-        with replacing(output, source.files) as temporary:
-            found.sink_parquet(temporary)
-        note(f"Wrote {output}")
-        return
+        options |= {"min_coverage": min_coverage, "measures": measures}
+        found = table.rules(lazy=True, inverse=inverse, **options)
+        if output:
+            with table._counts.runtime.bounded():
+                return deliver(found, output, format)
 
-    limit = _SHOWN_RULES if limit is None and format == "table" else limit
-    shown = found.slice(0, limit).collect()
+    shown = table._counts.run(found.slice(0, limit))
     if format == "table" and minimal:
         show("\n".join(algorithm.sentences()[:limit]) or "No rule meets the limits.")
     elif format == "table" and sentences:
@@ -115,3 +114,16 @@ def rules(
         for line in remainder(found.select(pl.len()).collect().item(), shown.height):
             fewer = "--min-certainty" if minimal else "--minimal and --min-certainty"
             note(f"{line}. Raise --limit, or get fewer with {fewer}.")
+    return None
+
+
+def _note_lone_rows(table: rs.DecisionTable) -> None:
+    counts = table._counts
+    sizes = counts.frame.group_by(counts.keys).agg(pl.col(COUNT).sum())
+    granules, lone = counts.run(sizes.select(pl.len(), (pl.col(COUNT) == 1).sum())).row(0)
+    if lone > granules / 2:
+        note(
+            f"Most granules are single rows ({lone:,} of {granules:,}), so these rules mostly "
+            "repeat the table. For the groups to act on, use `rsframe segments`. For a short list "
+            "of rules, add --minimal, or name a few columns in --by."
+        )

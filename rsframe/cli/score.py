@@ -1,17 +1,12 @@
 """`rsframe score`."""
 
-from rsframe.cli.inputs import load_model
-from rsframe.cli.options import (
-    Data,
-    FileOptions,
-    Names,
-    Output,
-    VerdictOptions,
-)
+import rsframe as rs
+from rsframe.cli.inputs import load_saved
+from rsframe.cli.options import Data, FileOptions, Names, Output, ScaleOptions, VerdictOptions
 from rsframe.cli.output import Format, emit
+from rsframe.cli.parsing import given
 from rsframe.errors import OptionError
 from rsframe.io.atomic import output_path, refuse_inputs, replacing
-from rsframe.runtime.cluster import connected
 
 
 def score(
@@ -21,28 +16,34 @@ def score(
     *,
     output: Output,
     keep: Names = None,
-    prefix: str = "",
-    explain: int = 0,
+    outputs: Names = None,
+    prefix: str | None = None,
+    otherwise: str | None = None,
+    explain: int | None = None,
     resume: bool = False,
     report: str | None = None,
     max_unknown: float = 0.5,
-    scheduler: str | None = None,
     format: Format = "table",
     verdicts: VerdictOptions = VerdictOptions(),
+    scale: ScaleOptions = ScaleOptions(),
     files: FileOptions = FileOptions(),
 ) -> None:
-    """Score files into Parquet, in order.
+    """Score files with a saved model or rule set, keeping the rows in order.
 
     Parameters
     ----------
     model
-        A saved model.
+        A saved model or rule set.
     output
-        One .parquet file, or else a folder that mirrors the inputs.
+        One .parquet, .csv, .ndjson, .arrow or .xlsx file, or else a folder that mirrors the inputs.
     keep
         The columns to carry over: all by default, and none if no name follows.
+    outputs
+        Only these of the new columns, such as prediction or p_yes.
     prefix
         Goes before the name of each new column.
+    otherwise
+        For a rule set, the class of a row that no rule matches.
     explain
         Add this many of each row's strongest reasons.
     resume
@@ -50,28 +51,19 @@ def score(
     report
         Write the run's report to this JSON file.
     max_unknown
-        Stop if a column's share of null and unseen values has risen by more than this.
-    scheduler
-        The address of a Dask scheduler, whose workers share the file system.
+        Stop if a column's share of null and unseen values has risen by more than this. 1 also
+        turns off the warnings of drift.
     format
         How to print the report.
     """
-    fitted, source = load_model(model), files.open(data)
+    saved, source = load_saved(model, rs.Model, rs.DecisionAlgorithm), files.open(data)
     refuse_inputs([output_path(path) for path in (output, report) if path], [model, *source.files])
     if report and (output_path(report) == output_path(output) or output_path(report).is_dir()):
         raise OptionError("--report needs a file of its own, not the output or a folder.")
-    with connected(scheduler) as client:
-        result = fitted.score_parquet(
-            source,
-            output,
-            keep,
-            prefix=prefix,
-            explain=explain,
-            resume=resume,
-            max_unknown=max_unknown,
-            client=client,
-            **verdicts.arguments(),
-        )
+    options = {"outputs": outputs, "prefix": prefix, "otherwise": otherwise, "explain": explain}
+    options = given(options) | verdicts.arguments() | {"resume": resume, "max_unknown": max_unknown}
+    with scale.arguments() as where:
+        result = saved.score_parquet(source, output, keep, **options, **where)
     if report:
         with replacing(report) as temporary:
             temporary.write_text(result.to_json() + "\n", encoding="utf-8")

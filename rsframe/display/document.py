@@ -49,6 +49,8 @@ class Plot:
 
     draw: Callable[[], Any]
     caption: str = ""
+    is_small: bool = False
+    """Whether a wide page has room for another beside it."""
 
 
 Block: TypeAlias = Heading | Prose | Points | Table | Plot | str | pl.DataFrame

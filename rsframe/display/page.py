@@ -21,7 +21,10 @@ main { margin-top: -48px; padding-bottom: 40px; }
 section {
   background: white; border: 1px solid #e1e6ec; border-radius: 10px;
   margin-bottom: 20px; padding: 24px 30px 14px;
+  display: grid; grid-template-columns: repeat(2, minmax(0, 1fr)); column-gap: 16px;
 }
+section > * { grid-column: 1 / -1; }
+@media (min-width: 800px) { figure.small { grid-column: auto; } }
 section:first-child { font-size: 16px; box-shadow: 0 6px 22px #17324f1f; }
 h2 { font-size: 19px; font-weight: 650; margin: 0 0 10px; }
 h2 small {
@@ -89,4 +92,4 @@ def _html(block: Block, identifier: str) -> str:
         config={"displayModeBar": False, "responsive": True},
     )
     caption = f"<figcaption>{escape(block.caption)}</figcaption>" if block.caption else ""
-    return f"<figure>{drawn}{caption}</figure>"
+    return f'<figure class="{"small" * block.is_small}">{drawn}{caption}</figure>'

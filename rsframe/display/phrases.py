@@ -1,5 +1,6 @@
 """Conditions and rules in words."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 import polars as pl
@@ -9,6 +10,10 @@ from rsframe.dtypes import is_text
 
 # Text that could pass for a null, for nothing, or for more of the sentence is quoted.
 _NEEDS_QUOTES = r'^$|^null$|^\s|\s$|"| and | then '
+# A true-or-false column that is named by its own formula, as the command line names `delay > 15`.
+_READS_AS_A_TEST = re.compile(
+    r"\S\s*[<>=]\s*\S|\s(in\s*\(|i?like\s|between\s|is\s+(not\s+)?null)", re.I
+)
 
 
 def value_text(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
@@ -29,6 +34,9 @@ def value_text(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
 
 def phrase(name: str, value: pl.Expr, dtype: pl.DataType, *, binned: bool = False) -> pl.Expr:
     """One condition: `age = old`, `age in [30, 60)` or `age is null`."""
+    if dtype == pl.Boolean and _READS_AS_A_TEST.search(name):
+        stated = pl.when(value).then(pl.lit(name)).when(~value).then(pl.lit(f"not ({name})"))
+        return stated.fill_null(pl.lit(f"({name}) is null"))
     stated = pl.lit(f"{name} {'in' if binned else '='} ") + value_text(value, dtype)
     return stated.fill_null(pl.lit(f"{name} is null"))
 

@@ -1,29 +1,26 @@
 """The steps of an exploration, in order."""
 
-from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Unpack
+from typing import Any, Unpack
 
+import numpy as np
 import polars as pl
 
-from rsframe.analysis.flow import FlowGraph
-from rsframe.analysis.table import DecisionTable
 from rsframe.binning.choice import Discretize
 from rsframe.counting.arguments import Columns, open_argument
-from rsframe.exploration import prediction
+from rsframe.counting.survey import Survey
+from rsframe.exploration.prediction import try_model
+from rsframe.exploration.rates import rates_by_value
 from rsframe.exploration.report import Exploration
 from rsframe.exploration.rows import read_rows
 from rsframe.exploration.suspects import leaks
-from rsframe.exploration.views import tolerance_for, view_of
+from rsframe.exploration.views import settling
 from rsframe.io.source import ReadOptions, SourceLike
-from rsframe.measures.thresholds import Thresholds
 from rsframe.preparation.route import Request
 from rsframe.runtime.runtime import Runtime
 
-_MOST_CONDITIONS = 3
-# Rules may name the reduct's attributes, and this many of the next most important.
-_RUNNERS_UP = 7
-_MOST_FLOW_NODES = 12
+# Among three or more classes, the default target is the rarest that has this many rows.
+_ENOUGH_ROWS = 200
 
 
 def explore(
@@ -31,6 +28,7 @@ def explore(
     decision: Columns,
     by: Columns | None = None,
     *,
+    target: Any = None,
     ignore: Columns | None = None,
     weight: str | pl.Expr | None = None,
     discretize: Discretize = "auto",
@@ -40,10 +38,10 @@ def explore(
     progress: bool | None = None,
     **read: Unpack[ReadOptions],
 ) -> Exploration:
-    """Find out what determines a decision, and say it in plain words.
+    """Find where a class is common and what explains it, and say so in plain words.
 
-    Dependency, regions and priors count every row. The searches use a sample of at most 100,000
-    rows, and the cross-validation one of at most 20,000. The report marks such figures.
+    Segments, rates, dependency, regions and priors count every row. The search for columns uses a
+    sample of at most 100,000 rows, and the model one of at most 20,000. The report marks those.
 
     Parameters
     ----------
@@ -52,85 +50,53 @@ def explore(
         100 classes.
     by
         The columns to examine. The default leaves out identifiers and dates, and says so.
+    target
+        The class that the report is about. By default it is the rarer of two, or among more the
+        rarest that has 200 rows.
     ignore
         Columns to leave out, such as those that are known only after the decision.
     seed
-        Picks the sample and the folds.
+        Picks the samples and the held-out rows.
 
     Examples
     --------
     >>> from rsframe.datasets import customers
-    >>> report = explore(customers(3000), "outcome")
-    >>> report.reduct.attributes[:3]
-    ['usage_gb', 'months', 'contract']
+    >>> report = explore(customers(3000), "outcome", target="leave")
+    >>> report.segments.rules["held_out_certainty"][0] > 0.7
+    True
     >>> report.findings.select("column", "kind").rows()
     [('customer_id', 'identifier')]
     """
-    opened = open_argument(source, read, explore)
+    opened, runtime = open_argument(source, read, explore), Runtime(progress=progress)
     request = Request(
-        decision,
-        by,
-        weight,
-        "value",
-        discretize,
-        numeric,
-        nominal,
-        seed,
-        ignore=ignore,
+        decision, by, weight, "value", discretize, numeric, nominal, seed, ignore=ignore
     )
-    rows = read_rows(opened, request, Runtime(progress=progress))
-    table, searched = rows.table, rows.sample_table
-    importance, reduct = searched.importance(), searched.reduct(stop="held_out")
-    suspects = leaks(rows, importance)
-    tested = prediction.tested_rows(rows, seed)
-    evaluation, accuracy = prediction.compare(tested, [each.column for each in suspects], seed)
-    model = prediction.granular_model(tested, seed)
-    runners_up = [name for name in importance["attribute"] if name not in reduct.attributes]
-    leading = {*reduct, *runners_up[:_RUNNERS_UP]}
-    shortlist = searched.select([name for name in table.attributes if name in leading])
-
-    is_narrower = 0 < len(reduct) < len(table.attributes)
-    focus = table.select(reduct.attributes) if is_narrower else table
-    sizes = rows.prepared.survey.class_sizes.to_numpy()
-    tolerance = tolerance_for(sizes.max() / sizes.sum())
-    findings = [asdict(each) for each in (*suspects, *rows.left_out)]
-    return Exploration(
-        decision=table.decision,
-        rows=rows.prepared.survey.rows,
-        undecided=rows.undecided,
-        repeats=rows.copies,
-        searched_rows=rows.sample.height if rows.is_sampled else None,
-        tested_rows=tested.sample.height if tested.is_sampled else None,
-        findings=pl.DataFrame(findings, dict.fromkeys(("column", "kind", "detail"), pl.String)),
-        tolerance=tolerance,
-        views=[view_of(each, tolerance) for each in ([table, focus] if is_narrower else [table])],
-        approximations=focus.approximations(),
-        tolerant_approximations=focus.approximations(
-            thresholds=Thresholds.variable_precision(tolerance)
-        ),
-        priors=focus.priors(),
-        flow_graph=_readable_flow(
-            focus, reduct.attributes or importance["attribute"][:1].to_list()
-        ),
-        importance=importance,
-        reduct=reduct,
-        algorithm=shortlist.algorithm(max_conditions=_MOST_CONDITIONS),
-        reasons=shortlist.algorithm(max_conditions=1).inverse(),
-        accuracy=accuracy,
-        evaluation=evaluation,
-        terms=model.terms(),
-        explanation=model.explain(tested.sample.head(1)),
-        table=table,
-        files=opened.files,
-    )
+    with runtime.step("Exploring"):
+        rows = read_rows(opened, request, runtime)
+        code = _target_code(rows.prepared.survey, target)
+        target = rows.prepared.survey.decision.classes[code]
+        segments = rows.for_segments().segments(target, seed=seed)
+        importance = rows.sample_table.importance()
+        suspects = leaks(rows, importance)
+        findings = [asdict(each) for each in (*suspects, *rows.left_out)]
+        return Exploration(
+            target=target,
+            undecided=rows.count_undecided(),
+            findings=pl.DataFrame(findings, dict.fromkeys(("column", "kind", "detail"), pl.String)),
+            segments=segments,
+            importance=importance,
+            rates=rates_by_value(rows.table, importance, code),
+            files=opened.files,
+            _rows=rows,
+            _trial=try_model(rows, target, [each.column for each in suspects]),
+            _settling=settling(rows.table, importance.filter("selected")["attribute"].to_list()),
+        )
 
 
-def _readable_flow(table: DecisionTable, ranked: Sequence[str]) -> FlowGraph:
-    """The flow from as many of the leading attributes as fit in one picture."""
-    shown = table.select(ranked[:1])
-    for length in range(2, len(ranked) + 1):
-        finer = table.select(ranked[:length])
-        if finer.granules().height > _MOST_FLOW_NODES:
-            break
-        shown = finer
-    return shown.flow_graph()
+def _target_code(survey: Survey, target: Any) -> int:
+    if target is not None:
+        return survey.decision.position(target)
+    sizes = survey.class_sizes.to_numpy()
+    enough = 0 if len(sizes) == 2 else min(_ENOUGH_ROWS, np.sort(sizes)[-2])
+    # Of equal classes the last wins, which makes it "yes" or true.
+    return int(np.flatnonzero(sizes == sizes[sizes >= enough].min())[-1])

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from rsframe.analysis.granulation import granulate
 from rsframe.analysis.table import DecisionTable
 from rsframe.binning.choice import SAMPLE_ROWS
 from rsframe.columns import free_name
@@ -51,6 +52,8 @@ class ExploredRows:
     weight: str | None
     sample_table: DecisionTable
     left_out: list[Finding]
+    has_copies: bool
+    """Whether rows are repeated, or weighted as if they were, beyond what is natural."""
     copies: int
     """The rows that were taken out of the sample, because they only repeat another."""
 
@@ -58,8 +61,19 @@ class ExploredRows:
     def is_sampled(self) -> bool:
         return self.sample.height + self.copies < self.prepared.survey.rows
 
-    @property
-    def undecided(self) -> int:
+    def for_segments(self) -> DecisionTable:
+        """The largest table in which no row gives away another's class.
+
+        It has the values themselves if the sample holds every row. The search then learns its own
+        ranges, apart from the rows that it tests on.
+        """
+        if self.is_sampled or self.request.discretize != "auto" or self.prepared.binning.nominal:
+            return self.sample_table if self.has_copies else self.table
+        return granulate(
+            self.sample, self.table.decision, self.table.attributes, weight=self.weight
+        )
+
+    def count_undecided(self) -> int:
         """The source's rows that are not counted: they have no decision, or a weight of 0."""
         survey = self.prepared.survey
         if survey.universe.belongs is None:
@@ -99,7 +113,9 @@ def read_rows(source: Source, request: Request, runtime: Runtime) -> ExploredRow
         rows = open_universe(open_source(frame), table.decision, names, weight=weight)
         sample_table = DecisionTable(count_now(rows, kept, survey.decision))
     copies = drawn - len(sample)
-    return ExploredRows(request, prepared, table, frame, weight, sample_table, left_out, copies)
+    return ExploredRows(
+        request, prepared, table, frame, weight, sample_table, left_out, has_copies, copies
+    )
 
 
 def _as_frame(survey: Survey, sample: Sample) -> tuple[pl.DataFrame, str | None]:

@@ -47,8 +47,25 @@ class View:
         return self.tolerant - self.dependency >= 0.1 and not self.is_inflated
 
 
-def view_of(table: DecisionTable, tolerance: float) -> View:
-    """Measure a table."""
+@dataclass(frozen=True, eq=False)
+class Settling:
+    """How far all the attributes, and then the chosen ones alone, settle the decision."""
+
+    views: list[View]
+    tolerance: float
+    focus: DecisionTable
+    """The table of the last view."""
+
+
+def settling(table: DecisionTable, chosen: list[str]) -> Settling:
+    """Measure a table on all its attributes, and on the chosen ones if they are fewer."""
+    tables = [table, table.select(chosen)] if 0 < len(chosen) < len(table.attributes) else [table]
+    sizes = tables[-1].approximations()[:, len(table.decision)].to_numpy()
+    tolerance = _tolerance_for(sizes.max() / sizes.sum())
+    return Settling([_view_of(each, tolerance) for each in tables], tolerance, tables[-1])
+
+
+def _view_of(table: DecisionTable, tolerance: float) -> View:
     counts = table._counts
     granules = counts.run(counts.frame.group_by(counts.keys).len().select(pl.len())).item()
     is_counted = counts.frame.collect_schema()[COUNT].is_integer()
@@ -59,7 +76,7 @@ def view_of(table: DecisionTable, tolerance: float) -> View:
     return View(table.attributes, granules, table.dependency(), tolerant, alone, shuffled)
 
 
-def tolerance_for(largest_share: float) -> float:
+def _tolerance_for(largest_share: float) -> float:
     """The share of exceptions to allow.
 
     It is at most half of what the largest class leaves, or a granule that is no different from

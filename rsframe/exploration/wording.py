@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from rsframe.analysis.induction.wording import premises_in_words
+from rsframe.columns import column, free_name
 from rsframe.display.document import percent
 from rsframe.display.text import cells, counted
 from rsframe.exploration import prediction
 from rsframe.exploration.results import Results
-from rsframe.exploration.strongest import strongest
 from rsframe.exploration.views import View
 
 _FEW_ROWS = 30
@@ -34,10 +35,9 @@ def summary(report: Results) -> list[str]:
     """The main findings, the most urgent first."""
     sentences = [
         _leaks(report),
+        _best_segment(report),
         _marked(_what_matters(report), report.searched_rows),
-        _marked(_best_rule(report), report.searched_rows),
-        _marked(_accuracy(report), report.tested_rows),
-        _how_far(report),
+        _marked(_ranking(report), report.tested_rows),
         _small_classes(report),
         _repeats(report),
     ]
@@ -59,15 +59,20 @@ def _marked(text: str, sample: int | None) -> str:
     return text and f"{text}{' (sample)' if sample else ''}."
 
 
-def _accuracy(report: Results) -> str:
-    scores = dict(report.accuracy.select("method", "accuracy").rows())
-    model, guess = percent(scores[prediction.GRANULAR]), percent(report.evaluation.baseline)
-    text = f"A model of all the columns is right on {model} of unseen rows"
-    if prediction.WITHOUT_LEAKS in scores:
-        text += f", or {percent(scores[prediction.WITHOUT_LEAKS])} without the likely leaks"
-    if prediction.beats_guessing(report.evaluation):
-        return f"{text}, against {guess} for always guessing the largest class"
-    return f"{text}, which is no clear gain on the {guess} of always guessing the largest class"
+def model_figures(report: Results) -> str:
+    """How the model did on the rows that its fit held out."""
+    held_out, without_leaks = report.held_out, report._trial.without_leaks
+    auc, accuracy = held_out.metrics["auc", "accuracy"].row(0)
+    text = f"On unseen rows the model is right {percent(accuracy)} of the time"
+    if without_leaks is not None:
+        text += f", or {percent(without_leaks.metrics['accuracy'].item())} without the likely leaks"
+    gain = "against" if prediction.beats_guessing(held_out) else "which is no clear gain on"
+    text += f", {gain} {percent(held_out.baseline)} for always guessing the largest class."
+    if auc is None:
+        return text
+    return (
+        f"{text} Its AUC for {report._target_in_words} is {auc:.3f}: 0.5 is chance, and 1 perfect."
+    )
 
 
 def dependency(report: Results) -> list[str]:
@@ -137,8 +142,8 @@ def _dominant(report: Results) -> str:
 
 
 def _what_matters(report: Results) -> str:
-    chosen, total = report.reduct.attributes, len(report.table.attributes)
-    if not chosen:
+    chosen, total = report.views[-1].attributes, len(report.table.attributes)
+    if not report.importance["selected"].any():
         return "No column clearly helps to predict the decision"
     if total == 1:
         return f"{chosen[0]} helps to predict the decision"
@@ -146,30 +151,47 @@ def _what_matters(report: Results) -> str:
     return f"Of {total:,} columns, {text}"
 
 
-def _how_far(report: Results) -> str:
-    view = report.views[-1]
-    certain = f"the class is certain in {percent(view.dependency)} of the rows"
-    if not view.dependency and not view.is_noisy:
-        certain = "no row's class is certain"
-    text = f"Going by {columns_of(view, report)}, {certain}"
-    if view.is_inflated:
-        return f"{text}, though chance alone would give {percent(view.shuffled or 0)}."
-    if view.is_noisy:
-        sure = f"{(1 - report.tolerance) * 100:g}%"
-        return f"{text}, and at least {sure} certain in {percent(view.tolerant)}."
-    return f"{text}."
-
-
-def _best_rule(report: Results) -> str:
-    rules = strongest(report.algorithm)
-    if rules.is_empty():
+def _best_segment(report: Results) -> str:
+    if not len(report.segments):
         return ""
-    # The largest class is the dull answer, so the rule of another is quoted if there is one.
-    is_dull = pl.col("usual") == pl.col("usual").max()
-    rule = rules.sort(is_dull, -pl.col("gain"), maintain_order=True).row(0, named=True)
+    rule_set = report.segments._rule_set
+    conditions, best = premises_in_words(rule_set)[0], rule_set.measures().row(0, named=True)
     return (
-        f"Where {rule['if']}, {percent(rule['certainty'])} of the rows have {rule['then']}, "
-        f"against {percent(rule['usual'])} overall"
+        f"Where {conditions}, {percent(best['held_out_certainty'])} of the held-out rows have "
+        f"{report._target_in_words}, against {percent(report._overall_rate)} overall. "
+        f"That segment holds {percent(best['coverage'])} of the class."
+    )
+
+
+def _ranking(report: Results) -> str:
+    held_out, without_leaks = report.held_out, report._trial.without_leaks
+    if report._trial.target is None:
+        return ""
+    if not prediction.ranks_better_than_chance(held_out):
+        return "A model of all the columns ranks unseen rows no clearly better than chance"
+    auc, top = held_out.metrics["auc"].item(), held_out.gains().row(0, named=True)
+    text = (
+        f"In the tenth of unseen rows that a model ranks first, {percent(top['rate'])} have "
+        f"{report._target_in_words}. Its AUC is {auc:.2f}"
+    )
+    if without_leaks is not None:
+        text += f", or {without_leaks.metrics['auc'].item():.2f} without the likely leaks"
+    return text
+
+
+def _small_classes(report: Results) -> str:
+    tested = report._trial.rows
+    sizes = tested.sample.group_by(report.decision).agg(
+        (pl.len() if tested.weight is None else column(tested.weight).sum()).alias(
+            free_name("rows", report.decision)
+        )
+    )[:, -1]
+    few = len(report._rows.prepared.survey.class_sizes) - int((sizes >= _FEW_ROWS).sum())
+    if not few:
+        return ""
+    return (
+        f"{counted(few, 'class')} {'has' if few == 1 else 'have'} fewer than {_FEW_ROWS} rows"
+        f"{' in the sample' if report.tested_rows else ''}, too few for a firm test."
     )
 
 
@@ -180,17 +202,4 @@ def _repeats(report: Results) -> str:
     return (
         f"{rows} only repeat another in every column, which is too many for chance. The search "
         "and the test count each repeated row once, as a copy would give its twin's class away."
-    )
-
-
-def _small_classes(report: Results) -> str:
-    tested = prediction.by_class(report.evaluation)
-    if not tested["rows"].dtype.is_integer():
-        return ""
-    few = report.approximations.height - tested.filter(pl.col("rows") >= _FEW_ROWS).height
-    if not few:
-        return ""
-    return (
-        f"{counted(few, 'class')} {'has' if few == 1 else 'have'} fewer than {_FEW_ROWS} rows"
-        f"{' in the sample' if report.tested_rows else ''}, too few for a firm test of the model."
     )

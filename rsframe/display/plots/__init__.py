@@ -1,5 +1,6 @@
 """Plotly figures of plain frames. They need the `plot` extra."""
 
+from rsframe.display.plots.by_value import rates
 from rsframe.display.plots.canvas import Figure
 from rsframe.display.plots.classifier import confusion, explanation
 from rsframe.display.plots.graphs import flow, rules
@@ -11,6 +12,7 @@ __all__ = [
     "confusion",
     "explanation",
     "flow",
+    "rates",
     "reduct_steps",
     "regions",
     "rules",

@@ -17,6 +17,7 @@ from rsframe.display.plots.canvas import (
 )
 from rsframe.display.text import cells, number
 from rsframe.errors import DataError
+from rsframe.options import require_choice
 
 # An unsmoothed model rules classes out with −∞, which no bar can show.
 _LONGEST_BAR = 50.0
@@ -72,11 +73,11 @@ def confusion(frame: pl.DataFrame, *, most: int = 12) -> Figure:
     )
 
 
-def explanation(frame: pl.DataFrame, *, most: int = 12) -> Figure:
+def explanation(frame: pl.DataFrame, *, target: str | None = None, most: int = 12) -> Figure:
     """Why one row of `Model.explain` gets its class and not the runner-up.
 
     A bar is what a term adds to the log odds between the two. The `most` longest are drawn, and
-    one more pools the rest.
+    one more pools the rest. With a `target`, that class is set against the likeliest other one.
     """
     require_most(most)
     if (rows := frame["row"].n_unique()) != 1:
@@ -84,7 +85,10 @@ def explanation(frame: pl.DataFrame, *, most: int = 12) -> Figure:
     table = frame.drop("row", "term", "condition")
     classes, scores = [name.removeprefix("score_") for name in table.columns], table.to_numpy()
     ranking = np.argsort(-scores.sum(axis=0).round(12), kind="stable")
-    best, rival = ranking[0], ranking[min(1, len(ranking) - 1)]
+    if target is not None:
+        require_choice("target", target, classes)
+    best = ranking[0] if target is None else classes.index(target)
+    rival = next((other for other in ranking if other != best), best)
     finite = np.maximum(scores, np.finfo(float).min / 2)
     pushes = (finite[:, best] - finite[:, rival]).clip(-_LONGEST_BAR, _LONGEST_BAR)
 
@@ -106,9 +110,10 @@ def explanation(frame: pl.DataFrame, *, most: int = 12) -> Figure:
         "hoverinfo": "text",
     }
     chosen, other = literal(classes[best], 30), literal(classes[rival], 30)
+    title = f"Why the model says “{chosen}”" + (f" and not “{other}”" if best != rival else "")
     return figure(
         [trace],
-        f"Why the model says “{chosen}”" + (f" and not “{other}”" if best != rival else ""),
+        title if best == ranking[0] else f"What speaks for and against “{chosen}”",
         "What each term adds to the log odds",
         bargap=0.35,
         xaxis={
