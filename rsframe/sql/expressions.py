@@ -15,7 +15,9 @@ _LONGEST_SCAN = 24
 def case(branches: Iterable[tuple[object, object]], otherwise: object, subject: str = "") -> str:
     """The result beside the first test that holds, or the first value that equals `subject`."""
     whens = "".join(f" WHEN {test} THEN {result}" for test, result in branches)
-    return f"CASE{subject and ' '}{subject}{whens} ELSE {otherwise} END" if whens else f"{otherwise}"
+    return (
+        f"CASE{subject and ' '}{subject}{whens} ELSE {otherwise} END" if whens else f"{otherwise}"
+    )
 
 
 def chained(operator: str, parts: Sequence[str], empty: str = "") -> str:

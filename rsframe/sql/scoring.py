@@ -106,5 +106,7 @@ def _refuse_same_names(names: Iterable[str], advice: str, *, folds_case: bool) -
     for name in names:
         key = name.lower() if folds_case else name
         if key in seen:
-            raise ColumnError(f"The database takes {seen[key]!r} and {name!r} as one name. {advice}")
+            raise ColumnError(
+                f"The database takes {seen[key]!r} and {name!r} as one name. {advice}"
+            )
         seen[key] = name

@@ -33,7 +33,9 @@ def posterior(
     sums = []
     for label, start in enumerate(prior):
         cells = (table[..., label].ravel() for table in tables)
-        found = [_look_up(dialect, *pair) for pair in zip(cells, keys, strict=True) if pair[0].any()]
+        found = [
+            _look_up(dialect, *pair) for pair in zip(cells, keys, strict=True) if pair[0].any()
+        ]
         sums.append(chained("+", [_double(dialect, start), *found]))
     scores = query.add(sums)
 
@@ -58,7 +60,9 @@ def _keys(query: Query, tables: Sequence[Axes], attributes: Sequence[Attribute])
         for axis in axes
     }
     columns = query.read([attributes[at] for at in unseen])
-    names = query.add([each.code(last) for each, last in zip(columns, unseen.values(), strict=True)])
+    names = query.add(
+        [each.code(last) for each, last in zip(columns, unseen.values(), strict=True)]
+    )
     codes, keys = dict(zip(unseen, names, strict=True)), []
     for axes in tables:
         parts = []

@@ -153,7 +153,7 @@ def test_random_tables(database, seed):
     )
     first, second, *_ = places.values()
     noise = rng.random(1500) < 0.1
-    labels = (first % 2 * (second % 3) + noise + frame["amount"].fill_null(0).gt(0).to_numpy())
+    labels = first % 2 * (second % 3) + noise + frame["amount"].fill_null(0).gt(0).to_numpy()
     frame = frame.with_columns(y=labels % chance.choice([2, 3, 4]))
     train = frame.filter(first != 0)
     options = {"missing": chance.choice(["skip", "value"]), "by": list(pools)}
