@@ -1,6 +1,8 @@
 """Print every benchmark as one Markdown table, or only the jobs named on the command line."""
 
+import argparse
 import multiprocessing
+import os
 import sys
 
 from bench.race import HEADER, run
@@ -26,10 +28,16 @@ JOBS = {
 }
 
 
-def main(chosen):
+def main():
     known = {job: module for module, jobs in JOBS.items() for job in jobs}
+    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+    parser.add_argument("--data", required=True, help="the folder of real.json, uci/ and arff/")
+    parser.add_argument("jobs", nargs="*", help=", ".join(known))
+    arguments = parser.parse_args()
+    chosen = arguments.jobs
     if unknown := [job for job in chosen if job not in known]:
         sys.exit(f"There is no job {unknown[0]!r}. The jobs are {', '.join(known)}.")
+    os.environ["RSFRAME_BENCH_DATA"] = arguments.data
     print(HEADER, flush=True)
     failed = []
     for job in chosen or known:
@@ -43,4 +51,4 @@ def main(chosen):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

@@ -47,23 +47,20 @@ def timed(call):
     return Timed(result, min(times), max(peak[0], psutil.Process().memory_info().rss))
 
 
-HEADER = (
-    "| job | rsframe | peak memory | peer | its time | ratio | target |\n"
-    "|---|--:|--:|---|--:|--:|--:|"
-)
+HEADER = "| job | rsframe | peak memory | peer | its time | ratio |\n|---|--:|--:|---|--:|--:|"
 
 
-def report(job, ours, peer="", theirs=None, target=None):
+def report(job, ours, peer="", theirs=None):
     """Print one row of the table. The ratio is the peer's time over ours."""
     memory = f"{ours.peak / 1e9:.2f} GB" if ours.peak else ""
-    cells = [job, _seconds(ours.seconds), memory, peer, "", "", ""]
+    cells = [job, _seconds(ours.seconds), memory, peer, "", ""]
     if theirs:
         ratio = theirs.seconds / ours.seconds
-        cells[4:6] = _seconds(theirs.seconds), f"{ratio:.{2 if ratio < 3 else 1}f}×"
-        if target:
-            cells[6] = f"{target:.2g}×" + ("" if ratio >= target else ", missed")
+        cells[4:] = _seconds(theirs.seconds), f"{ratio:.{2 if ratio < 3 else 1}f}×"
     print("| " + " | ".join(cells) + " |", flush=True)
 
 
 def _seconds(seconds):
-    return f"{seconds * 1e3:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
+    if seconds >= 1:
+        return f"{seconds:.1f} s"
+    return f"{seconds * 1e3:.{1 if seconds < 0.01 else 0}f} ms"
