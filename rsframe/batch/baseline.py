@@ -54,7 +54,8 @@ class Baseline:
         # Good and Turing: new values are about as common as those that were seen just once.
         is_open = attribute.cuts is None and is_known.sum() > NULL
         novelty = ((rows[:-1] > 0) & (rows[:-1] < 2)).sum() / rows.sum() if is_open else 0
-        return cls(attribute, cell_of, np.bincount(cell_of[:-1], rows, CELLS), float(novelty))
+        counts = np.bincount(cell_of[:-1], rows, CELLS).astype(np.float64)
+        return cls(attribute, cell_of, counts, float(novelty))
 
     @property
     def rows(self) -> float:
@@ -139,4 +140,4 @@ def _merged(rows: Floats) -> NDArray[np.intp]:
     for _ in range(10):
         rows = np.minimum(rows, rows.sum() / NULL)
     middles = (np.cumsum(rows) - rows / 2) / (rows.sum() or 1)
-    return np.minimum(middles * NULL, NULL - 1).astype(np.intp)
+    return np.asarray(np.minimum(middles * NULL, NULL - 1), np.intp)

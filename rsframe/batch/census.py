@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from rsframe.batch.baseline import (
     CELLS,
@@ -137,7 +138,7 @@ def _counted(frame: pl.LazyFrame, sizes: Sequence[int], watched: Sequence[Watche
     """For each column, the rows in each cell of each run of `sizes` rows."""
     counts, ends, done = np.zeros((len(watched), len(sizes) * CELLS)), np.cumsum(sizes[:-1]), 0
     for batch in batches_of(frame.select(numbered([each.cell for each in watched]))):
-        offsets = 0
+        offsets: NDArray[np.intp] | int = 0
         if len(sizes) > 1:
             offsets = CELLS * np.searchsorted(ends, np.arange(done, done + len(batch)), "right")
         for own, cells in zip(counts, batch, strict=True):

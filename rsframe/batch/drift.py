@@ -5,6 +5,7 @@ space makes every string unseen, and every prediction falls back towards the pri
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,8 +15,9 @@ from rsframe.batch.census import Census, Watched, take_census, watched_columns
 from rsframe.batch.portions import Portion, joined, measure
 from rsframe.encoding.inputs import needs_of
 from rsframe.errors import listing
-from rsframe.io.source import Source
+from rsframe.io.source import Source, SourceLike, open_source
 from rsframe.prediction.predictor import Predictor
+from rsframe.runtime.memory import MemoryLimit
 from rsframe.runtime.runtime import Runtime
 
 MAX_UNKNOWN = 0.5
@@ -28,9 +30,17 @@ _RARE_CHANCE = 1e-6
 _EXACT_ROWS = 300_000
 
 
-def drift(predictor: Predictor, source: Source, runtime: Runtime) -> pl.DataFrame:
+def drift(
+    predictor: Predictor,
+    source: SourceLike,
+    *,
+    memory_limit: MemoryLimit = None,
+    progress: bool | None = None,
+    **read: Any,
+) -> pl.DataFrame:
     """`shares` of a source, with every row counted."""
-    portions, watched = prepared(predictor, source)
+    runtime = Runtime.of(memory_limit, None, progress)
+    portions, watched = prepared(predictor, open_source(source, **read))
     rows = sum(portion.rows for portion in portions)
     with runtime.bounded(), runtime.step("Comparing", rows, "rows") as advance:
         return shares(take_census(portions, watched, advance, sampled=False))
@@ -135,7 +145,7 @@ def _shifted(census: Census) -> str | None:
         return None
     before, now = expected / expected.sum(), total / total.sum()
     cell = int((stability_terms(expected, total) * (now > before)).argmax())
-    file = (census.cells[:, cell] - before[cell] * census.sizes()[1:]).argmax()
+    file = int((census.cells[:, cell] - before[cell] * census.sizes()[1:]).argmax())
     grown = "Nulls" if cell == NULL else f"Values like {listing(_examples(census, file, cell))}"
     return (
         f"Column {census.watched.column!r} has drifted in {_place(census, file, whole=True)}: its "
@@ -147,7 +157,7 @@ def _shifted(census: Census) -> str | None:
 def _unknown_values(census: Census, scope: int) -> str:
     """Describe the null and unseen values of the batch, as scope 0, or of a file, from 1."""
     baseline, cells = census.watched.baseline, census.cells[scope - 1] if scope else census.total
-    file = scope - 1 if scope else census.cells[:, [NULL, UNSEEN]].sum(axis=1).argmax()
+    file = scope - 1 if scope else int(census.cells[:, [NULL, UNSEEN]].sum(axis=1).argmax())
     null, unseen = cells[[NULL, UNSEEN]] / cells.sum()
     message = (
         f"Column {census.watched.column!r} is {null:.0%} null and {unseen:.0%} unseen in "
@@ -164,12 +174,12 @@ def _unknown_values(census: Census, scope: int) -> str:
     return message
 
 
-def _place(census: Census, file: int | np.intp, *, whole: bool) -> str:
+def _place(census: Census, file: int, *, whole: bool) -> str:
     label = census.files[file][0].source.label
     return f"the batch, most of all in {label}" if whole and len(census.files) > 1 else label
 
 
-def _examples(census: Census, file: int | np.intp, cell: int) -> list[object]:
+def _examples(census: Census, file: int, cell: int) -> list[object]:
     watched, frame = census.watched, joined(census.files[file]).frame()
     values = frame.filter(watched.cell == cell).select(watched.values).head(1000)
     return (

@@ -146,8 +146,8 @@ def _scored(
     outputs = plan.collect_schema().names()[len(kept) :]
     apart = {f"{COUNTED}.{at}": old for at, old in enumerate(kept)}
     renamed = {new: kept[old].alias(new) for new, old in apart.items()}
-    plan = score(kept=renamed, **options | {"outputs": [*outputs, name]})
-    return plan.rename({name: COUNTED} | apart)
+    options = options | {"outputs": [*outputs, name]}
+    return score(kept=renamed, **options).rename({name: COUNTED} | apart)
 
 
 def _predicted(predictor: Predictor, counts: Counter[str]) -> pl.DataFrame:

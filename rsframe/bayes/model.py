@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from rsframe.analysis import approximations
+from rsframe.batch.drift import drift
 from rsframe.batch.guard import warn_if_broken
 from rsframe.batch.report import Report
 from rsframe.batch.scoring import score_parquet
@@ -267,6 +268,23 @@ class Model(Displayed):
         3
         """
         return score_parquet(self._predictor, source, target, keep, **options)
+
+    def drift(self, source: SourceLike, **options: Any) -> pl.DataFrame:
+        """How far each column of new rows has moved from the training rows.
+
+        Gives each `column` its population stability index `psi`, its shares of `null` and `unseen`
+        values, and its `training_null`. An index under 0.1 is stable, and one over 0.25 is high.
+        The options are `memory_limit`, `progress` and those of `rs.scan`.
+
+        Examples
+        --------
+        >>> from rsframe import fit
+        >>> rows = pl.DataFrame({"a": ["x", "y"] * 2, "y": [0, 1] * 2})
+        >>> model = fit(rows, "y", method="naive")
+        >>> model.drift(rows).rows()
+        [('a', 0.0, 0.0, 0.0, 0.0)]
+        """
+        return drift(self._predictor, source, **options)
 
     def to_sql(
         self,

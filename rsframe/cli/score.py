@@ -60,8 +60,8 @@ def score(
     refuse_inputs([output_path(path) for path in (output, report) if path], [model, *source.files])
     if report and (output_path(report) == output_path(output) or output_path(report).is_dir()):
         raise OptionError("--report needs a file of its own, not the output or a folder.")
-    options = {"outputs": outputs, "prefix": prefix, "otherwise": otherwise, "explain": explain}
-    options = given(options) | verdicts.arguments() | {"resume": resume, "max_unknown": max_unknown}
+    columns = {"outputs": outputs, "prefix": prefix, "otherwise": otherwise, "explain": explain}
+    options = given(columns) | verdicts.arguments() | {"resume": resume, "max_unknown": max_unknown}
     with scale.arguments() as where:
         result = saved.score_parquet(source, output, keep, **options, **where)
     if report:

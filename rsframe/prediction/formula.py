@@ -41,6 +41,8 @@ class Clause(Protocol):
     @property
     def null(self) -> bool: ...
 
+    def __hash__(self) -> int: ...
+
 
 class VotingRule(NamedTuple):
     """If all the clauses hold, then the class with the code `label`."""

@@ -97,7 +97,7 @@ def _names(keep: object) -> list[str] | None:
     names = list(keep) if isinstance(keep, Iterable) and not isinstance(keep, str) else [keep]
     if not all(isinstance(name, str) for name in names):
         raise OptionError(f"In a query, keep takes the names of columns, not {keep!r}.")
-    return list(dict.fromkeys(names))
+    return list(dict.fromkeys(map(str, names)))
 
 
 def _refuse_same_names(names: Iterable[str], advice: str, *, folds_case: bool) -> None:

@@ -6,7 +6,6 @@ import pytest
 
 import rsframe as rs
 from rsframe.batch import drift
-from rsframe.batch.scoring import score_parquet
 from rsframe.io.source import open_source
 from rsframe.runtime.runtime import Runtime
 
@@ -31,12 +30,8 @@ def fitted(rows, bins=10):
     return rs.fit(rows, "left", by=rows.columns[:-1], method="naive", discretize=cuts)
 
 
-def measured(model, source):
-    return drift.drift(model._predictor, open_source(source), Runtime())
-
-
 def psi(model, source):
-    return dict(measured(model, source).select("column", "psi").rows())
+    return dict(model.drift(source).select("column", "psi").rows())
 
 
 @pytest.fixture(scope="module")
@@ -58,10 +53,10 @@ def test_the_index_follows_its_formula():
     model = rs.fit(rows(50, 30, 20, 0).with_columns(y=pl.row_index() % 2), "y", method="naive")
     pairs = [(0.5, 0.2), (0.3, 0.4), (0.2, 0.3), (0.5 / 100, 0.1)]
     expected = sum((q - p) * math.log(q / p) for p, q in pairs)
-    assert measured(model, rows(20, 40, 30, 10)).rows() == [
+    assert model.drift(rows(20, 40, 30, 10)).rows() == [
         ("a", pytest.approx(expected), 0.3, 0.1, 0.2)
     ]
-    assert measured(model, rows(0, 0, 0, 0))["psi"].to_list() == [None]
+    assert model.drift(rows(0, 0, 0, 0))["psi"].to_list() == [None]
 
 
 @pytest.mark.parametrize("bins", [2, 10, 1000])
@@ -83,7 +78,7 @@ def test_money_in_cents_is_named_with_its_file_and_values(model, tmp_path, out):
         report = model.score_parquet(path, out)
     assert report.warnings == tuple(str(each.message) for each in got)
     assert len(got) == 1
-    assert report.columns.equals(measured(model, path))
+    assert report.columns.equals(model.drift(path))
     assert model.score_parquet(path, out, max_unknown=1).columns.equals(report.columns)
 
 
@@ -118,9 +113,9 @@ def test_sorted_rows_do_not_pass_for_drift(model, tmp_path, out):
 
 def test_a_rule_set_has_no_index_but_warns_of_unseen_values(out):
     rows = pl.DataFrame({"a": ["x", "y"] * 100, "y": [0, 1] * 100})
-    predictor = rs.granulate(rows, "y").algorithm()._predictor
+    algorithm = rs.granulate(rows, "y").algorithm()
     batch = pl.DataFrame({"a": ["x", "x", "X", None] * 50})
     with pytest.warns(rs.RsframeWarning, match="25% unseen"):
-        report = score_parquet(predictor, batch, out)
+        report = algorithm.score_parquet(batch, out)
     assert report.columns.rows() == [("a", None, 0.25, 0.25, None)]
     assert report.predicted.rows() == [(0, 100, 0.5, None), (1, 0, 0, None), (None, 100, 0.5, None)]

@@ -14,6 +14,7 @@ from rsframe.analysis.induction.flow import rule_graph
 from rsframe.analysis.induction.measuring import measured
 from rsframe.analysis.induction.predictor import RulePredictor
 from rsframe.analysis.induction.rule_set import RuleSet
+from rsframe.batch.drift import drift
 from rsframe.batch.guard import warn_if_broken
 from rsframe.batch.report import Report
 from rsframe.batch.scoring import score_parquet
@@ -196,6 +197,13 @@ class DecisionAlgorithm(Displayed):
         Returns a report of the run.
         """
         return score_parquet(self._predictor, source, target, keep, **options)
+
+    def drift(self, source: SourceLike, **options: Any) -> pl.DataFrame:
+        """Each column's shares of `null` and `unseen` values in new rows, as `Model.drift` gives.
+
+        A rule set keeps no training counts, so `psi` and `training_null` are null.
+        """
+        return drift(self._predictor, source, **options)
 
     def to_sql(self, table: str, dialect: str = "duckdb", **options: Any) -> str:
         """One SELECT statement that scores a table in a database as `score` does.

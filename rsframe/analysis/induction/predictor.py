@@ -18,6 +18,7 @@ from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.decision import Decision
 from rsframe.measures.thresholds import reaches
 from rsframe.options import require_known
+from rsframe.prediction.formula import VoteOfRules, VotingRule
 from rsframe.prediction.stages import Stages
 
 _BLOCK_VOTES = 1 << 17
@@ -43,6 +44,13 @@ class RulePredictor:
     def fingerprint(self) -> str:
         saved = [self.rule_set.header(), self.rule_set.counts.rows()]
         return hashlib.sha256(json.dumps(saved).encode()).hexdigest()
+
+    @property
+    def formula(self) -> VoteOfRules:
+        rule_set = self.rule_set
+        numbers = rule_set.labels, rule_set.unions, self.votes, self.certainties
+        rules = map(VotingRule, rule_set.clauses, *(each.tolist() for each in numbers))
+        return VoteOfRules(list(rules), rule_set.order, rule_set.largest)
 
     def outputs(
         self, inputs: Sequence[Typed], stages: Stages, otherwise: object = None, **unknown: Any
