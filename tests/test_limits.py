@@ -38,7 +38,9 @@ pl.select(a=row.cast(pl.String), y=row < 9).write_parquet("names.parquet")
 def copies(name, count):
     os.mkdir(name)
     for at in range(count):
-        os.link(f"{name}.parquet", f"{name}/{at}.parquet")
+        # Links to one file count once, unless they are in different partitions.
+        os.mkdir(f"{name}/part={at}")
+        os.link(f"{name}.parquet", f"{name}/part={at}/0.parquet")
     return name
 
 measured = copies("measured", 1_000)
@@ -74,7 +76,8 @@ def test_text_that_only_later_proves_to_have_many_values_is_not_listed():
     table = rs.granulate(rows, "y")
     assert [each.radix for each in table._counts.attributes] == [None, 3]
     assert table.select("name").dependency() == 0.5
-    assert rs.fit(rows, "y", by="name").likelihoods()["value"].n_unique() == 70_000
+    model = rs.fit(rows, "y", by="name", method="naive")
+    assert model.likelihoods()["value"].n_unique() == 70_000
 
 
 def test_weights_must_add_up_within_64_bits():

@@ -33,7 +33,7 @@ CALIBRATION_ROWS = 20_000
 
 # The granular method smooths between neighbouring bins and merges them afterwards, so it starts
 # from a fine grid, with more bins where each class has more rows.
-_GRID = Method("quantile", 64, many_values=3)
+_GRID = Method("quantile", 64, many_values=3, rounds=True)
 _FINER_GRIDS = {4_000: 128, 16_000: 256}
 # It learns from a sample of at most so many rows, and rows times classes.
 _MOST_ROWS, _MOST_SCORES, _FEWEST_ROWS = 1_000_000, 16_000_000, 1_000

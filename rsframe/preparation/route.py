@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import polars as pl
 
@@ -175,10 +176,13 @@ def _open_table(
     counts = replace(counts, runtime=replace(runtime.local(), memory_limit=limit))
     # In order, so that samples do not depend on how the group-by happened to run.
     whole = as_universe(counts.sorted())
-    for option in ("by", "prior_by", "numeric", "nominal"):
-        if (columns := getattr(request, option)) is not None:
-            request = replace(request, **{option: named(conditions_named(counts, columns, option))})
-    request = replace(request, decision=whole.decision_names, weight=whole.source.columns[-1])
+    by_name: dict[str, Any] = {
+        option: named(conditions_named(counts, columns, option))
+        for option in ("by", "prior_by", "numeric", "nominal")
+        if (columns := getattr(request, option)) is not None
+    }
+    weight = whole.source.columns[-1]
+    request = replace(request, decision=whole.decision_names, weight=weight, **by_name)
     universe, by, prior_by = open_conditions(whole.source, request)
     universe = replace(
         universe,

@@ -125,7 +125,7 @@ def by_class(scores: Floats) -> Floats:
     """Logits on the first axis as a score for each class on the last, with a mean of 0."""
     scores = np.moveaxis(scores, 0, -1)
     if scores.shape[-1] == 1:
-        return scores * np.float32([-0.5, 0.5])
+        return np.asarray(scores * np.array([-0.5, 0.5], np.float32))
     return np.asarray(scores - scores.mean(axis=-1, keepdims=True))
 
 

@@ -115,7 +115,7 @@ class Bases:
     def __init__(self, observations: Observations, columns: Sequence[Column]) -> None:
         self._observations, self._columns = observations, columns
         self._counts = [
-            np.bincount(codes, observations.weights, column.codes + 1)[: column.learned]
+            np.bincount(codes, observations.weights, column.codes)[: column.learned].astype(float)
             for codes, column in zip(observations.codes, columns, strict=True)
         ]
         self._made: dict[tuple[int, int], Basis] = {}

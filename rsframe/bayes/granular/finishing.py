@@ -77,7 +77,8 @@ def _known_cells(table: Table, curvatures: Floats) -> Cells:
 def _merge(sides: Sequence[Basis], cells: Cells, tolerance: float, is_scorecard: bool) -> _Merged:
     maps = []
     for at, side in enumerate(sides):
-        order, run = np.arange(side.length - 1), len(side.places)
+        order: Integers = np.arange(side.length - 1)
+        run = len(side.places)
         if is_scorecard and not run and len(order) > SCORECARD_ROWS:
             order, run = _by_effect(cells), len(order)
             cells = cells.in_order(at, order)

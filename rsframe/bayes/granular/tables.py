@@ -19,7 +19,7 @@ from rsframe.bayes.granular.observations import Floats, Integers
 # A group's variance to expect, and the share of it that each of its sides allows for being
 # level, for a rough curve or a difference between values, and for jumps from bin to bin.
 GROUP_VARIANCE = 0.3
-GROUP_KINDS = (0.3, 1.0, 0.1)
+GROUP_KINDS = np.array([0.3, 1.0, 0.1], np.float32)
 # How many patterns' worth of evidence the expected variances count for.
 SINGLE_TRUST = 1.0
 GROUP_TRUST = 0.15
@@ -104,7 +104,7 @@ class Table:
                 for side in grid.sides
             ]
             kinds = [len(spectra) for spectra in self._spectra]
-            shares = reduce(np.multiply.outer, [np.float32(GROUP_KINDS[:n]) for n in kinds]).ravel()
+            shares = reduce(np.multiply.outer, [GROUP_KINDS[:n] for n in kinds]).ravel()
             if not grid.is_monotone:
                 # What varies along one side only belongs in that attribute's own table.
                 shares[np.count_nonzero(np.indices(kinds), axis=0).ravel() < 2] = 0
