@@ -46,7 +46,8 @@ def test_the_classifier_is_fit_on_any_form_of_table(X):
 
 
 def test_a_class_without_weight_keeps_its_column():
-    fitted = RoughNBClassifier().fit([[0], [1], [2]], ["a", "b", "c"], sample_weight=[1, 0, 1])
+    fitted = RoughNBClassifier(method="naive")
+    fitted.fit([[0], [1], [2]], ["a", "b", "c"], sample_weight=[1, 0, 1])
     np.testing.assert_allclose(fitted.predict_proba([[0]]), [[2 / 3, 0, 1 / 3]])
 
 

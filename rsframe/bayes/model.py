@@ -220,7 +220,7 @@ class Model(Displayed):
         Examples
         --------
         >>> from rsframe import fit
-        >>> model = fit(pl.DataFrame({"a": [0, 0, 1], "y": ["no", "no", "yes"]}), "y")
+        >>> model = fit(pl.DataFrame({"a": [0, 0, 1] * 10, "y": ["no", "no", "yes"] * 10}), "y")
         >>> model.score(pl.DataFrame({"a": [1, None]}))["prediction"].to_list()
         ['yes', 'no']
         """

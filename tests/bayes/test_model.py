@@ -53,8 +53,9 @@ def test_probabilities_equal_categorical_naive_bayes(classes, smoothing):
     assert model.score(frame)["prediction"].to_list() == peer.predict(x).tolist()
 
 
-@given(frames, frames, st.sampled_from(["skip", "value"]))
-def test_nulls_and_unseen_values_follow_the_definition(train, test, missing):
+@given(frames, frames, st.sampled_from(["skip", "value"]), st.sampled_from([1, 15]))
+def test_nulls_and_unseen_values_follow_the_definition(train, test, missing, copies):
+    train = train.with_columns(pl.col("w") * copies)
     model = fit_naive(train, "y", weight="w", discretize=None, missing=missing, prior="frequency")
     rows = repeated(train).fill_nan(None).drop_nulls("y").to_dicts()
     for row, found in zip(test.fill_nan(None).to_dicts(), probabilities(model, test), strict=True):
@@ -62,7 +63,8 @@ def test_nulls_and_unseen_values_follow_the_definition(train, test, missing):
         for label in model.classes:
             score = sum(r["y"] == label for r in rows)
             for name in BY:
-                present = [r for r in rows if r[name] is not None or missing == "value"]
+                learns_null = missing == "value" and sum(r[name] is None for r in rows) >= 30
+                present = [r for r in rows if r[name] is not None or learns_null]
                 seen, own = (
                     {r[name] for r in present},
                     [r[name] for r in present if r["y"] == label],
@@ -489,14 +491,14 @@ def test_narrow_floats_match_the_values_that_they_spell(options):
 
 
 def test_a_column_of_nan_matches_text_in_files_too(tmp_path):
-    frame = pl.DataFrame({"x": ["a", None] * 5, "y": ["p", "q"] * 5})
+    frame = pl.DataFrame({"x": ["a", None] * 30, "y": ["p", "q"] * 30})
     frame.write_parquet(tmp_path / "full.parquet")
     frame.with_columns(x=math.nan).write_parquet(tmp_path / "blank.parquet")
     for scorer in (fit_naive(frame, "y", missing="value"), rs.granulate(frame, "y").algorithm()):
         assert set(scorer.score(tmp_path / "blank.parquet").collect()["prediction"]) == {"q"}
     assert rs.granulate(tmp_path, "y").granules().select("x", "size").rows() == [
-        ("a", 5),
-        (None, 15),
+        ("a", 30),
+        (None, 90),
     ]
 
 

@@ -5,7 +5,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from rsframe.errors import ReadError, WriteError
-from rsframe.io.saved import read_saved, write_saved
+from rsframe.io.saved import FORMAT_VERSION, read_saved, write_saved
 
 COUNTS = pl.DataFrame({"value": ["x", None], "count": [3, 2**40]})
 HEADER = {"name": "größe", "cuts": [0.1, float("inf")], "checksum": "0" * 64}
@@ -38,8 +38,9 @@ def test_damage_anywhere_is_found(saved):
 
 
 def test_a_newer_file_asks_for_an_upgrade(tmp_path):
-    COUNTS.write_parquet(tmp_path / "new", metadata={"rsframe": json.dumps({"format": 2})})
-    with pytest.raises(ReadError, match=r"version 2.*Upgrade"):
+    newer = FORMAT_VERSION + 1
+    COUNTS.write_parquet(tmp_path / "new", metadata={"rsframe": json.dumps({"format": newer})})
+    with pytest.raises(ReadError, match=rf"version {newer}.*Upgrade"):
         read_saved(tmp_path / "new")
 
 
