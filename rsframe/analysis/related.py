@@ -66,7 +66,7 @@ class RelatedTable(Displayed):
         with related.comparing() as advance:
             for part in regions(related.neighbourhoods, as_thresholds(thresholds), advance):
                 masks = part.inside, part.lower, part.upper
-                sizes += [weights.take(part.entries) @ mask for mask in masks]
+                sizes += weights.take(part.entries) @ np.array(masks)
         classes = pl.Series(CLASS, [code for _, code in related.sets], pl.UInt32)
         found = pl.LazyFrame([classes, *map(pl.Series, ("size", "lower", "upper"), sizes)])
         result = approximations.approximations(related.counts.decision, found).collect()

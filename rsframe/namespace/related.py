@@ -92,7 +92,7 @@ def _batched(
             order = np.arange(2) if is_set else class_order(relation, decision)
             labels = value.to_numpy() if is_set else _codes(value)
             arrays = CountArrays(
-                codes=[codes for _, codes in listed],
+                codes=[codes.astype(np.uint32, copy=False) for _, codes in listed],
                 sizes=[attribute.size + 1 for attribute, _ in listed],
                 ordered=[0] * len(listed),
                 labels=labels.astype(np.uint32),

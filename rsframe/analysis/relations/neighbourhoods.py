@@ -83,7 +83,9 @@ class Neighbourhoods:
         n_classes = self.arrays.n_classes
         for entries, comparisons in self._tiles():
             labels = self.arrays.labels.take(entries).astype(np.intp)
-            weights = np.ones(len(entries)) if only_conflicts else self.arrays.weights.take(entries)
+            weights = np.ones(len(entries))
+            if not only_conflicts:
+                weights *= self.arrays.weights.take(entries)
             if only_conflicts and self.ordered:
                 comparisons.insert(0, (self._lower_classes, labels))
             ways = [comparisons]
@@ -163,7 +165,7 @@ class Neighbourhoods:
         for start, end in pairwise([*starts[opens_tile], len(order)]):
             entries = order[start:end]
             groups = np.cumsum(np.diff(self._groups.take(entries), prepend=-1) > 0) - 1
-            comparisons = [(Reach.equal(int(groups[-1]) + 2), groups)]
+            comparisons: list[Comparison] = [(Reach.equal(int(groups[-1]) + 2), groups)]
             for at in unequal:
                 reach, codes = self.reaches[at], self.arrays.codes[at].take(entries)
                 is_sparse = len(reach.low) > 2 * len(entries)
@@ -181,7 +183,7 @@ def _add_weights(
     padding = -sizes % WORD_BITS
     slots = np.arange(len(columns)) + (np.cumsum(padding) - padding).take(labels.take(columns))
     for block in blocks_of(columns, slots):
-        scale = Scale(block, weights.take(block.entries).astype(np.float64))
+        scale = Scale(block, weights.take(block.entries))
         classes, firsts = np.unique(labels.take(block.entries), return_index=True)
         first_words = block.slots.take(firsts) // WORD_BITS
         for some, bits in related(comparisons, rows, block):

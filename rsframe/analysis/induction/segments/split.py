@@ -85,7 +85,8 @@ def draw(counts: Counts, totals: Totals, seed: int) -> Seen:
     entries = counts.run(
         counts.frame.with_columns(lot=lot / 2.0**64, pieces=pieces)
         .filter(pl.col("lot") < pl.col("pieces") * chance)
-        .sort("lot")
+        # Class 0 of granule 1 has the lot of class 1 of granule 0.
+        .sort("lot", CLASS)
     )
     # The lot says how many of an entry's rows are passed over before the first that is drawn.
     passed = np.log1p(-entries["lot"].to_numpy()) // np.log1p(-chance)
