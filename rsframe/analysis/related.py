@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from rsframe.analysis import approximations
 from rsframe.analysis.induction.algorithm import DecisionAlgorithm
@@ -62,7 +64,7 @@ class RelatedTable(Displayed):
         `union` that is "at least" or "at most".
         """
         related, weights = self._related, self._related.arrays.weights
-        sizes = np.zeros((3, len(related.sets)), weights.dtype)
+        sizes: NDArray[Any] = np.zeros((3, len(related.sets)), weights.dtype)
         with related.comparing() as advance:
             for part in regions(related.neighbourhoods, as_thresholds(thresholds), advance):
                 masks = part.inside, part.lower, part.upper

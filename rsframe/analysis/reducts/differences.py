@@ -44,7 +44,7 @@ class Differences:
         self._waiting: list[Sets] = []
 
     def __len__(self) -> int:
-        return self._sets.shape[1]
+        return len(self._sets.T)
 
     def as_flags(self) -> NDArray[np.bool_]:
         """A row for each set found so far, the smallest first, and a flag for each attribute."""

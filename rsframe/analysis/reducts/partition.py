@@ -194,7 +194,7 @@ def merged(arrays: CountArrays, attributes: Sequence[int]) -> tuple[CountArrays,
         arrays, codes=[*arrays.codes, arrays.labels], sizes=[*arrays.sizes, arrays.n_classes]
     )
     part = Partition.whole(with_class).refine([*attributes, len(arrays.codes)])
-    weights = np.zeros(part.count, arrays.weights.dtype)
+    weights: NDArray[Any] = np.zeros(part.count, arrays.weights.dtype)
     np.add.at(weights, part.ids, part.take(arrays.weights))
     one_of = np.empty(part.count, np.intp)
     one_of[part.ids] = part.positions

@@ -92,7 +92,8 @@ def _bit_sets(reach: Reach, codes: Ints, block: Block) -> tuple[Words, Ints, Mas
     is_new = np.ones(len(low), np.bool_)
     is_new[1:] = (low[1:] != low[:-1]) | (high[1:] != high[:-1])
     firsts = np.flatnonzero(is_new)
-    sets = below.take(high.take(firsts), axis=0) ^ below.take(low.take(firsts), axis=0)
+    sets: Words = below.take(high.take(firsts), axis=0)
+    sets ^= below.take(low.take(firsts), axis=0)
     has_nulls = reach.nulls_match and level[-1] > level[-2]
     if has_nulls:
         sets |= below[-1] ^ below[level[-2]]

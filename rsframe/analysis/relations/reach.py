@@ -17,7 +17,7 @@ from rsframe.dtypes import converted, is_ordered, is_text, kind_of
 from rsframe.encoding.decision import Decision
 from rsframe.errors import ColumnError, OptionError, listing
 
-_TICKS_IN_A_MICROSECOND = {"ms": Fraction(1, 1000), "us": 1, "ns": 1000}
+_TICKS_IN_A_MICROSECOND = {"ms": Fraction(1, 1000), "us": Fraction(1), "ns": Fraction(1000)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,8 @@ class Reach:
 def reach_of(relation: Relation, name: str, values: pl.Series, *, has_nulls: bool) -> Reach:
     """How an attribute relates rows, given its distinct values in rising order."""
     size = len(values)
-    low, high = np.arange(size), np.arange(size) + 1
+    low: Ints = np.arange(size)
+    high: Ints = low + 1
     if name in relation.gain:
         high = np.full(size, size)
     elif name in relation.cost:

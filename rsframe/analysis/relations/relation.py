@@ -87,7 +87,13 @@ class Relation:
 
     def reversed(self) -> Relation:
         """The relation with gains and costs swapped, for sets such as "at most class c"."""
-        return Relation(**vars(self) | {"gain": self.cost, "cost": self.gain})
+        return Relation(
+            gain=self.cost,
+            cost=self.gain,
+            within=self.within,
+            missing=self.missing,
+            order=self.order,
+        )
 
     def __repr__(self) -> str:
         given = vars(self) | {"gain": list(self.gain), "cost": list(self.cost)}
