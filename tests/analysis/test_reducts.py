@@ -174,6 +174,11 @@ def test_held_out_search_gets_past_parity(causes):
     assert sorted(table.importance()["attribute"][: len(names)]) == names
 
 
+def test_held_out_search_finds_parity_beside_a_plain_cause():
+    frame = noisy(6_000, [2] * 12, lambda x: 2 * x[0] + (x[3] + x[7] + x[11]) % 2)
+    assert sorted(rs.granulate(frame, "y").reduct(stop="held_out")) == ["x0", "x11", "x3", "x7"]
+
+
 def test_exact_search_finds_xor_among_many_attributes():
     frame = noisy(3_000, [5] * 18 + [2, 2], lambda x: x[18] ^ x[19], noise=0)
     assert rs.granulate(frame, "y").reduct().attributes == ["x18", "x19"]

@@ -9,16 +9,18 @@ import numpy as np
 
 from rsframe.analysis.reducts.criterion import Criterion, entropy_losses
 from rsframe.analysis.reducts.goal import Choose, Goal, Unsettled
-from rsframe.analysis.reducts.held_out import LeaveOneOut, first_least, margin
+from rsframe.analysis.reducts.held_out import Effort, LeaveOneOut, first_least, margin
 from rsframe.analysis.reducts.partition import Partition, Tallies
 from rsframe.counting.arrays import CountArrays
 
 # Once the granules are many, candidates are compared on a sample of whole granules.
 _SAMPLED_ENTRIES = 60_000
 _SAMPLED_GRANULES = 100
-# Visits of an entry that one size of group may cost on a plateau.
-_PLATEAU_EFFORT = 30_000_000
-_BRIEF_EFFORT = 2_000_000
+# Groups of attributes that help only together are rare, so the long search for them is kept for
+# where it would overturn "nothing helps". 2,048 groups are all pairs of 64, and 256 those of 23.
+_FIRST_EFFORT = Effort(2_048, 30_000_000)
+_LATER_EFFORT = Effort(256, 1_000_000)
+_PAIR_EFFORT = Effort(2_048, 2_000_000)
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,7 @@ class Chooser:
         part = Partition(held_out.arrays, part.entries, part.ids, part.count)
         if held_out.loss(part, [best]) < held_out.loss(part) - margin(len(ranked)):
             return ()
-        group = held_out.helpful_group(part, ranked, min(room, 2), _BRIEF_EFFORT)
+        group = held_out.helpful_group(part, ranked, min(room, 2), _PAIR_EFFORT)
         if not group:
             self.held_out = None  # only noise is left, and smaller granules will not show more
         return group
@@ -148,7 +150,8 @@ def held_out_search(held_out: LeaveOneOut, most: int) -> Selection:
         group: Sequence[int] = [candidates[first_least(losses)]]
         if min(losses) >= loss - needed:
             ranked = _ranked(candidates, losses)
-            group = held_out.helpful_group(part, ranked, len(ranked), _PLATEAU_EFFORT)
+            effort = _LATER_EFFORT if chosen else _FIRST_EFFORT
+            group = held_out.helpful_group(part, ranked, len(ranked), effort)
         if not group:
             break
         if len(chosen) + len(group) > most:

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,9 +22,15 @@ from rsframe.counting.arrays import CountArrays
 
 # Each set of attributes is scored at the best of these strengths of smoothing, in rows.
 _SMOOTHINGS = (0.25, 2.0, 16.0, 128.0)
-# The most groups of one size that are tried on a plateau: all pairs of 64, all triples of 23.
-_MOST_GROUPS = 2_048
 _SMALLEST_SAMPLE = 4_000
+
+
+class Effort(NamedTuple):
+    """What a search may spend on each size of group."""
+
+    groups: int
+    visits: int
+    """Of an entry of the counts, by all the groups together."""
 
 
 def as_observations(arrays: CountArrays) -> tuple[CountArrays, bool]:
@@ -75,17 +82,17 @@ class LeaveOneOut:
         return [self.loss(part, [attribute]) for attribute in attributes]
 
     def helpful_group(
-        self, part: Partition, ranked: Sequence[int], largest: int, effort: int
+        self, part: Partition, ranked: Sequence[int], largest: int, effort: Effort
     ) -> Sequence[int]:
         """Attributes that help together where none helps alone, as with XOR, or none.
 
-        Pairs are tried, then triples and so on, each size on a sample that holds it to about
-        `effort` visits of an entry. The best of the sample must then prove itself on all of `part`.
+        Pairs are tried, then triples and so on, each size on a sample that keeps it within
+        the effort. The best of the sample must then prove itself on all of `part`.
         """
         loss, tried = self.loss(part), 0
-        for groups in _groups(ranked, largest):
+        for groups in _groups(ranked, largest, effort.groups):
             tried += len(groups)
-            sample = self._sample(part, max(effort // len(groups), _SMALLEST_SAMPLE))
+            sample = self._sample(part, max(effort.visits // len(groups), _SMALLEST_SAMPLE))
             best = groups[first_least([self.loss(sample, group) for group in groups])]
             if self.loss(part, best) < loss - margin(tried):
                 return best
@@ -96,10 +103,10 @@ class LeaveOneOut:
         sizes = self.class_sizes + 0.5
         prior = (sizes.take(cells.label) - held) / (sizes.sum() - held)
         if (cells.granule == cells.granule[:1]).all():
-            return float(cells.inside @ np.log(1 / prior))
+            return _total(cells.inside, np.log(1 / prior))
         alike, others = np.maximum(cells.inside - held, 0), np.maximum(cells.size - held, 0)
         return min(
-            float(cells.inside @ np.log((others + smoothing) / (alike + smoothing * prior)))
+            _total(cells.inside, np.log((others + smoothing) / (alike + smoothing * prior)))
             for smoothing in _SMOOTHINGS
         )
 
@@ -121,11 +128,16 @@ class LeaveOneOut:
         return lots
 
 
-def _groups(ranked: Sequence[int], largest: int) -> Iterator[list[tuple[int, ...]]]:
+def _total(weights: Floats, losses: Floats) -> float:
+    # Not `@`, whose threads spin for a core on a busy machine and can take ten times as long.
+    return float(np.einsum("i,i", weights, losses))
+
+
+def _groups(ranked: Sequence[int], largest: int, most: int) -> Iterator[list[tuple[int, ...]]]:
     """Pairs, triples and so on of as many of the leading attributes as is affordable."""
     for size in range(2, min(largest, len(ranked)) + 1):
         pool = size
-        while pool < len(ranked) and math.comb(pool + 1, size) <= _MOST_GROUPS:
+        while pool < len(ranked) and math.comb(pool + 1, size) <= most:
             pool += 1
         # Large groups from part of the attributes would be a shot in the dark.
         if size > 3 and pool < len(ranked):

@@ -51,7 +51,7 @@ def readings(counts: Counts, seen: Seen) -> list[Reading]:
     labels, weights = seen.members.take(rows).astype(np.intp), seen.searched.take(rows)
     entries = seen.entries[rows]
     for counted, digit in zip(counts.attributes, counts.packing.unpack(), strict=True):
-        values = entries.select(counted.decode(digit)).to_series()
+        values = entries.select(value=counted.decode(digit)).to_series()
         if counted.cuts is not None or counted.name in counts.origin.ranked:
             attribute, menu = counted, _ranges(counted.size)
         elif is_ordered(values.dtype):
