@@ -59,7 +59,8 @@ def run_each(
 ) -> Iterator[Any]:
     """Run tasks that write files, and yield each one's result as it finishes."""
     finished = import_extra("distributed", "dask").as_completed(loop=client.loop)
-    waiting, running = iter(tasks), set()
+    waiting = iter(tasks)
+    running: set[Any] = set()
     try:
         with _explained(client):
             start = _starter(client, name, job, retries=2)

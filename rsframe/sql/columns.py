@@ -15,7 +15,7 @@ from rsframe.io.text import as_cells
 from rsframe.prediction.formula import Clause
 from rsframe.sql.dialects import Dialect
 from rsframe.sql.expressions import by_interval, by_value, case, chained, one_of
-from rsframe.sql.spelling import CONTROL, literals, string, type_name
+from rsframe.sql.spelling import CONTROL, holds_nanoseconds, literals, string, type_name
 
 # What Polars strips from text: the characters with Unicode's White_Space property.
 _SPACES = (
@@ -76,6 +76,8 @@ class Column:
         dtype = self.attribute.dtype
         if dtype.is_float():
             return f"CAST({self.values} AS {type_name(self.dialect, 'DOUBLE')})"
+        if dtype == pl.Time and self.dialect.nanoseconds:
+            return f"CAST({self.values} AS TIME{self.dialect.nanoseconds})"
         if dtype.is_numeric() and self.dialect.name == "sqlite":
             return f"CAST({self.values} AS NUMERIC)"
         return self.values
@@ -118,6 +120,8 @@ class Column:
 
     def _equals(self, values: pl.Series, narrow: bool) -> list[str]:
         """Tests of which one holds if the column has any of these values."""
+        if values.is_empty():
+            return []
         if values.dtype == pl.Float32:
             greatest = -_least_double(-values)
             ends = map(self._literals, (_least_double(values), greatest))
@@ -142,10 +146,17 @@ class Column:
         """For each cut, the least value of the subject that is not below it."""
         if narrow:
             return self._literals(comparable(pl.lit(None), pl.Float32(), cuts)[1])
+        if _counts_nanoseconds(cuts.dtype) and not holds_nanoseconds(self.dialect, cuts.dtype):
+            microseconds_above = -(-cuts.to_physical() // 1000)
+            return self._literals((microseconds_above * 1000).cast(cuts.dtype))
         return self._literals(_least_double(cuts) if cuts.dtype == pl.Float32 else cuts)
 
     def _literals(self, values: pl.Series) -> list[str]:
         return literals(self.dialect, values, self.attribute.name)
+
+
+def _counts_nanoseconds(dtype: pl.DataType) -> bool:
+    return dtype == pl.Time or getattr(dtype, "time_unit", None) == "ns"
 
 
 def _least_double(values: pl.Series, steps: int = 0) -> pl.Series:

@@ -91,6 +91,12 @@ def literals(dialect: Dialect, values: pl.Series, column: str) -> list[str]:
         ) from None
 
 
+def holds_nanoseconds(dialect: Dialect, dtype: pl.DataType) -> bool:
+    """Whether the database can keep all the digits of such moments. SQLite keeps them as text."""
+    is_plain = dtype != pl.Duration and not getattr(dtype, "time_zone", None)
+    return dialect.name == "sqlite" or (is_plain and bool(dialect.nanoseconds))
+
+
 class _UnspeakableError(Exception):
     """Names the kind of value that a dialect has no constant for."""
 
@@ -121,7 +127,7 @@ def _literals(dialect: Dialect, values: pl.Series) -> list[str]:
             raise _UnspeakableError("decimals with more digits than a float")
         return [_float(dialect, float(value)) for value in values]
     if dtype == pl.Duration and dialect.duration:
-        if (values.dt.total_nanoseconds() % 1000).any() and dtype == pl.Duration("ns"):
+        if dtype == pl.Duration("ns") and (values.to_physical() % 1000 != 0).any():
             raise _UnspeakableError("nanoseconds")
         return [dialect.duration.format(value) for value in values.dt.total_microseconds()]
     if dtype in (pl.Date, pl.Datetime) or (dtype == pl.Time and dialect.has_time):
@@ -161,9 +167,10 @@ def _moments(dialect: Dialect, values: pl.Series) -> list[str]:
     if dialect.name == "sqlite":
         return [f"'{text}'" for text in texts]
     name = type_name(dialect, kind)
-    if texts.str.contains(r"\.\d{7}").any():
-        if zone or not dialect.nanoseconds:
-            raise _UnspeakableError("nanoseconds")
+    has_nanoseconds = texts.str.contains(r"\.\d{7}").any()
+    if has_nanoseconds and not holds_nanoseconds(dialect, values.dtype):
+        raise _UnspeakableError("nanoseconds")
+    if has_nanoseconds or kind == "TIME":
         name += dialect.nanoseconds
     if dialect.name == "mysql":
         # A cast would round to whole seconds, where a typed constant keeps its digits.

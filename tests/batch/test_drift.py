@@ -26,7 +26,7 @@ def customers(rows, seed=0):
 
 
 def fitted(rows, bins=10):
-    cuts = rs.discretize(rows, "left", ["money", "fees", "age"], method="quantile", bins=bins)
+    cuts = rs.discretize(rows, "left", "quantile", by=["money", "fees", "age"], bins=bins)
     return rs.fit(rows, "left", by=rows.columns[:-1], method="naive", discretize=cuts)
 
 

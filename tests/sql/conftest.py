@@ -1,9 +1,13 @@
+import os
+
 import pytest
 
-from tests.sql.databases import DuckDB, SQLite
+from tests.sql.databases import DuckDB, PostgreSQL, SQLite
+
+KINDS = [DuckDB, SQLite, *([PostgreSQL] if os.environ.get("RSFRAME_TEST_POSTGRES") else [])]
 
 
-@pytest.fixture(params=[DuckDB, SQLite], ids=lambda kind: kind.dialect)
+@pytest.fixture(params=KINDS, ids=lambda kind: kind.dialect)
 def database(request):
     opened = request.param()
     yield opened

@@ -37,9 +37,12 @@ def test_every_dialect_parses_as_one_query_with_its_text_whole(dialect):
     train = awkward_table()
     for predictor in rs.fit(train, "y", method="naive"), rs.granulate(train, "y").algorithm():
         (query,) = sqlglot.parse(predictor.to_sql("a'b; --", dialect), dialect)
-        assert [table.name for table in query.find_all(exp.Table)] == ["a'b; --"]
+        tables = [each.this for each in query.find_all(exp.Table)]
+        assert [each.name for each in tables if isinstance(each, exp.Identifier)] == ["a'b; --"]
         assert {each.name for each in query.find_all(exp.Column)} >= set(predictor.attributes)
-        assert {each.name for each in query.find_all(exp.Literal)} >= set(AWKWARD) - {"a\nb"}
+        # sqlglot parses PostgreSQL's E'...' as a ByteString.
+        texts = {each.name for each in query.find_all(exp.Literal, exp.ByteString)}
+        assert texts >= set(AWKWARD) - {"a\nb"}
 
 
 @pytest.mark.parametrize(

@@ -88,9 +88,10 @@ def test_values_on_a_cut(database, kind):
 def test_numbers_of_another_width(database, fitted, found, binned):
     if (database.dialect, fitted, found) == ("sqlite", pl.Float64, pl.Float32):
         pytest.skip("SQLite has no Float32.")
-    values = pl.Series([-2, 0.1, 0.7, 0.7123456789, 0.9, 1, 3, 4.3]).cast(fitted).unique().sort()
+    numbers = pl.Series([-2.0, 0.1, 0.7, 0.7123456789, 0.9, 1, 3, 4.3])
+    values = numbers.cast(fitted).unique().sort()
     cuts = {"x": values[1:].to_list()} if binned else None
-    rows = with_strays(pl.Series([-2, 0.1, 0.7, 0.7123456789, 0.9, 1, 3, 4.3], strict=False))
+    rows = with_strays(numbers)
     assert_all_agree(database, labelled(values), rows.cast(found, strict=False), discretize=cuts)
 
 
@@ -118,11 +119,19 @@ def test_values_that_only_some_databases_hold(database, values, dialects, cause)
             assert_all_agree(database, train, with_strays(values), discretize=None)
             return
         database.load(pl.DataFrame({"x": ["1970-01-01T00:00:00.000000001"]}))
-        model = rs.fit(train, "y", discretize=None)
+        model = rs.fit(train, "y", "x", method="naive", discretize=None)
         assert database.run(model.to_sql("rows", "sqlite", keep=[]))[1][0][0] == 1
     else:
         with pytest.raises(ColumnError, match=f"'x' holds .*{cause}"):
-            rs.fit(train, "y", discretize=None).to_sql("rows", database.dialect)
+            rs.fit(train, "y", "x", method="naive", discretize=None).to_sql(
+                "rows", database.dialect
+            )
+
+
+def test_a_cut_may_be_finer_than_the_databases_clock(database):
+    moments = pl.Series([0, 1000, 2000, 3000]).cast(pl.Datetime("ns", "UTC"))
+    cuts = {"x": pl.Series([1, 1999, 2500]).cast(moments.dtype)}
+    assert_all_agree(database, labelled(moments), with_strays(moments), discretize=cuts)
 
 
 def test_text_that_was_fitted_from_a_file_is_tidied(database, tmp_path):
@@ -135,6 +144,9 @@ def test_text_that_was_fitted_from_a_file_is_tidied(database, tmp_path):
 
 def test_a_collation_does_not_merge_values(database):
     model = rs.fit(labelled(pl.Series(["a", "A", "b"])), "y", method="naive")
+    if database.dialect == "postgres":
+        rules = "provider = icu, locale = 'und-u-ks-level2', deterministic = false"
+        database.connection.execute(f"CREATE COLLATION nocase ({rules})")
     database.connection.execute("CREATE TABLE rows (x TEXT COLLATE NOCASE)")
     database.connection.execute("INSERT INTO rows VALUES ('a'), ('A'), ('B')")
     _, found = database.run(model.to_sql("rows", database.dialect, keep=[], outputs="p_1"))
