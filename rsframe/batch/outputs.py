@@ -112,7 +112,7 @@ def write_counted(
 
     frame = frame.map_batches(count, streamable=True, projection_pushdown=False)
     frame = frame.drop(cs.by_name(output.omit, require_all=False))
-    if output.format is PARQUET:
+    if output.format == PARQUET:
         sink(
             frame,
             path,

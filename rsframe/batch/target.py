@@ -46,7 +46,7 @@ def _refuse_unless_rerun(scans: Scans, target: Path, output: Output) -> None:
     for path in target.rglob("*.parquet") if target.is_dir() else filter(Path.exists, [target]):
         stamp = read_stamp(path) or {}
         # Only Parquet has a stamp to tell earlier output by.
-        may_be_ours = bool(stamp) or output.format is not PARQUET
+        may_be_ours = bool(stamp) or output.format != PARQUET
         is_alike = stamp.get("settings") == output.stamp["settings"]
         if not (may_be_ours if scans.is_legible else is_alike):
             raise WriteError(

@@ -75,7 +75,7 @@ def files(frame, tmp_path_factory):
 
 def assert_same_model(found, expected, frame):
     assert_frame_equal(found.priors(), expected.priors(), check_exact=True)
-    assert_frame_equal(found.likelihoods(), expected.likelihoods(), check_exact=True)
+    assert_frame_equal(found.scorecard(), expected.scorecard(), check_exact=True)
     assert found.fingerprint == expected.fingerprint
     assert_frame_equal(found.score(frame), expected.score(frame), check_exact=True)
 
@@ -98,10 +98,11 @@ def test_tables_equal_those_of_one_machine(client, frame, files, options):
 @pytest.mark.parametrize(
     "options",
     [
-        {"prior": "rough", "weight": "w"},
-        {"prior": "frequency", "memory_limit": "1GB"},
-        {"prior_by": []},
-        {"method": "granular"},
+        {"method": "naive", "prior": "rough", "weight": "w"},
+        {"method": "naive", "prior": "frequency", "memory_limit": "1GB"},
+        {"method": "naive", "prior_by": []},
+        {},
+        {"weight": "w", "memory_limit": "1GB"},
     ],
 )
 def test_models_equal_those_of_one_machine(client, frame, files, options):
@@ -138,7 +139,7 @@ def test_a_fit_fetches_no_granules(client, files, monkeypatch):
         return fetched
 
     monkeypatch.setattr(Cluster, "by_key", watched)
-    rs.fit(files, "y", BY, client=client)
+    rs.fit(files, "y", BY, method="naive", client=client)
     assert [part.shape for part in fetched] == [(4, 3)] * 2
 
 
@@ -180,7 +181,8 @@ def test_a_worker_that_dies_while_counting_loses_no_row(client, frame, files, ki
 
 def test_a_worker_that_dies_while_fitting_loses_no_row(client, frame, files, kill_once):
     kill_once("_finish")
-    assert_same_model(rs.fit(files, "y", BY, client=client), rs.fit(frame, "y", BY), frame)
+    found = rs.fit(files, "y", BY, method="naive", client=client)
+    assert_same_model(found, rs.fit(frame, "y", BY, method="naive"), frame)
 
 
 def test_a_worker_that_dies_while_scoring_doubles_no_row(client, frame, files, tmp_path, kill_once):
