@@ -30,7 +30,7 @@ def approximations(
     scale: ScaleOptions = ScaleOptions(),
     files: FileOptions = FileOptions(),
 ) -> None:
-    """Count the rows that surely and possibly belong to each class.
+    """Count the rows that surely and possibly belong to each class, and give γ.
 
     Parameters
     ----------

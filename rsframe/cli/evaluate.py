@@ -1,7 +1,7 @@
 """`rsframe evaluate`."""
 
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -78,8 +78,8 @@ def evaluate(
     inputs = [*source.files, *([model] if model else [])]
     check_output(output, inputs)
     check_page(html, inputs)
-    options = verdicts.arguments() | {"memory_limit": memory_limit}
-    fitting = settings.arguments(source) | given(vars(limits))
+    options: dict[str, Any] = verdicts.arguments() | {"memory_limit": memory_limit}
+    fitting: dict[str, Any] = settings.arguments(source) | given(vars(limits))
     fitting |= given({"repeats": repeats, "forward": forward or None})
     if folds is not None:
         fitting["folds"] = int(folds) if folds.isdecimal() else column_or_sql(folds, source)

@@ -74,7 +74,8 @@ class ColumnOptions:
         if not self.decision:
             raise OptionError("Name the column to explain or predict with --decision.")
         binning = self.discretize or binning
-        return vars(self) | {
+        return {
+            **vars(self),
             "decision": [column_or_sql(text, source) for text in self.decision],
             "by": self.by and [column_or_sql(text, source) for text in self.by],
             "discretize": None if binning == "none" else binning,

@@ -35,8 +35,8 @@ def value_text(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
 def phrase(name: str, value: pl.Expr, dtype: pl.DataType, *, binned: bool = False) -> pl.Expr:
     """One condition: `age = old`, `age in [30, 60)` or `age is null`."""
     if dtype == pl.Boolean and _READS_AS_A_TEST.search(name):
-        stated = pl.when(value).then(pl.lit(name)).when(~value).then(pl.lit(f"not ({name})"))
-        return stated.fill_null(pl.lit(f"({name}) is null"))
+        test = pl.when(value).then(pl.lit(name)).when(~value).then(pl.lit(f"not ({name})"))
+        return test.fill_null(pl.lit(f"({name}) is null"))
     stated = pl.lit(f"{name} {'in' if binned else '='} ") + value_text(value, dtype)
     return stated.fill_null(pl.lit(f"{name} is null"))
 

@@ -98,7 +98,7 @@ def _is_kept_by_excel(value: object) -> bool:
     if isinstance(value, float):
         return math.isfinite(value)
     if isinstance(value, int):
-        return abs(value) < 10**_MOST_DIGITS
+        return len(str(abs(value))) <= _MOST_DIGITS
     if isinstance(value, Decimal):
         return len(value.as_tuple().digits) <= _MOST_DIGITS or value == Decimal(f"{value:.15g}")
     if isinstance(value, date):

@@ -21,7 +21,7 @@ def summary(metrics: pl.DataFrame, goal: Goal, first: Tally, baseline: float) ->
         f"Always guessing the largest class has an accuracy of {number(baseline)}.",
     ]
     if goal.target is None:
-        means = [Heading("Each class against the rest", "mean"), ranks]
+        means: list[Block] = [Heading("Each class against the rest", "mean"), ranks]
         return [*overall, *(means if ranks.height else [])]
 
     name = repr(goal.decision.labels()[goal.target])
@@ -51,9 +51,8 @@ def _catches(tally: Tally, target: int, name: str, share: float) -> list[str]:
         )
     is_called = pl.col(PREDICTION) == target
     is_right = is_called & (pl.col(CLASS) == target)
-    called, right = tally.outcomes.select(called=share_of(is_called), right=share_of(is_right)).row(
-        0
-    )
+    shares = tally.outcomes.select(called=share_of(is_called), right=share_of(is_right))
+    called, right = shares.row(0)
     if not called:
         return [*points, f"{name} is never the predicted class."]
     return [

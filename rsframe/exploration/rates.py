@@ -9,7 +9,7 @@ from rsframe.display.phrases import value_text
 from rsframe.dtypes import is_text
 from rsframe.measures.rules import share
 
-_MOST_COLUMNS = 8
+_USUAL_COLUMNS = 8
 _LEAST_IMPORTANCE = 0.0005
 _MOST_ORDERED, _MOST_NOMINAL = 32, 12
 _SCHEMA = {"column": pl.String, "value": pl.String, "rows": pl.Int64, "rate": pl.Float64}
@@ -23,7 +23,8 @@ def useful(importance: pl.DataFrame) -> pl.DataFrame:
 
 def rates_by_value(table: DecisionTable, importance: pl.DataFrame, target: int) -> pl.DataFrame:
     """`column`, `value` as text, its `rows`, and the `rate` at which they have the target class."""
-    names = useful(importance)["attribute"].head(_MOST_COLUMNS)
+    most = max(_USUAL_COLUMNS, int(importance["selected"].sum()))
+    names = useful(importance)["attribute"].head(most)
     frames = (_rates(table._counts.select([name]), target) for name in names)
     return pl.concat([pl.DataFrame(schema=_SCHEMA), *frames], how="vertical_relaxed")
 
@@ -31,10 +32,10 @@ def rates_by_value(table: DecisionTable, importance: pl.DataFrame, target: int) 
 def _rates(counts: Counts, target: int) -> pl.DataFrame:
     """Values in their own order if they have one, and else by rate. The rarest are pooled."""
     (attribute,), (value,), count = counts.attributes, counts.conditions(), pl.col(COUNT)
-    cells = counts.frame.group_by(counts.keys).agg(
+    plan = counts.frame.group_by(counts.keys).agg(
         rows=count.sum(), hits=(count * (pl.col(CLASS) == target)).sum()
     )
-    cells = counts.run(cells.sort(counts.keys, nulls_last=True).select("rows", "hits", value=value))
+    cells = counts.run(plan.sort(counts.keys, nulls_last=True).select("rows", "hits", value=value))
     dtype, rate = cells["value"].dtype, share(pl.col("hits"), pl.col("rows"))
     is_ordered = not is_text(dtype) or attribute.cuts is not None
     is_ordered |= attribute.name in counts.origin.ranked

@@ -24,6 +24,7 @@ from rsframe.options import require_choice
 
 _SEARCHED = ["importance", "reduct", "algorithm", "reasons"]
 _TESTED = ["model", "held_out", "accuracy", "evaluation", "terms", "explanation"]
+_OF_THE_MODEL = ("gains", "roc", "calibration", "confusion")
 _MOST_CONDITIONS = 3
 # Rules may name the chosen attributes, and this many of the next most important.
 _RUNNERS_UP = 7
@@ -125,11 +126,9 @@ class Results:
         if trial.innocent:
             without = trial.cross_validated("granular", trial.innocent)
             results["granular, without the likely leaks"] = without
-        rows = [("guess the largest class", best.baseline, 1 / best.confusion["actual"].n_unique())]
-        rows += [
-            (name, *each.metrics["accuracy", "recall"].row(0)) for name, each in results.items()
-        ]
-        return pl.DataFrame(rows, ["method", "accuracy", "recall"], orient="row")
+        guess = "guess the largest class", best.baseline, 1 / best.confusion["actual"].n_unique()
+        rows = ((name, *x.metrics["accuracy", "recall"].row(0)) for name, x in results.items())
+        return pl.DataFrame([guess, *rows], ["method", "accuracy", "recall"], orient="row")
 
     @cached_property
     def terms(self) -> pl.DataFrame:
@@ -181,15 +180,15 @@ class Results:
         return shown.flow_graph()
 
     def plot(self, kind: str = "flow", *, column: str | None = None) -> plots.Figure:
-        """A Plotly figure: the "rates" of a `column`, "gains", "roc", "confusion", "explanation",
-        "flow", "regions", "reduct" or "rules".
+        """A Plotly figure: the "rates" of a `column`, "gains", "roc", "calibration", "confusion",
+        "explanation", "flow", "regions", "reduct" or "rules".
         """
         drawings: dict[str, Callable[[], plots.Figure]] = {
             "rates": lambda: self._plot_rates(column),
-            "gains": lambda: self.held_out.plot(kind="gains"),
-            "roc": lambda: self.held_out.plot(kind="roc"),
-            "confusion": self.held_out.plot,
-            "explanation": lambda: plots.explanation(self.explanation, target=self._target_label),
+            **dict.fromkeys(_OF_THE_MODEL, lambda: self.held_out.plot(kind=kind)),
+            "explanation": lambda: plots.explanation(
+                self.explanation, target=self._target_label, most=8
+            ),
             "flow": lambda: plots.flow(self.flow_graph.nodes, self.flow_graph.edges, most=16),
             "regions": lambda: plots.regions(
                 self.tolerant_approximations if self.views[-1].is_noisy else self.approximations

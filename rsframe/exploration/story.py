@@ -10,7 +10,7 @@ from rsframe.exploration import prediction, wording
 from rsframe.exploration.rates import useful
 from rsframe.exploration.results import Results
 
-_MOST_COLUMNS = 12
+_FEWEST_CHARTS = 4
 _TENTHS_SHOWN = [0, 1, 2, 4, 9]
 
 
@@ -51,7 +51,7 @@ def _importance(report: Results) -> list[Block]:
             heading,
             Prose("No column removes any uncertainty about rows that it has not seen."),
         ]
-    shown = helpful.head(max(_MOST_COLUMNS, int(helpful["selected"].sum())))
+    shown = helpful.head(report.rates["column"].n_unique())
     table = shown.join(_highest_rates(report), "attribute", "left", maintain_order="left").select(
         pl.col("attribute").alias("column"),
         pl.when("selected").then(pl.lit("yes")).otherwise(pl.lit("")).alias("chosen"),
@@ -72,7 +72,10 @@ def _importance(report: Results) -> list[Block]:
         name for name in report.importance["attribute"] if name not in helpful["attribute"]
     ]:
         notes.append(f"No help, alone or added: {wording.joined(idle)}.")
-    names = report.rates["column"].unique(maintain_order=True)
+    # Charts stand in pairs. A column that was not chosen mostly repeats one that was.
+    names = shown["attribute"].head(
+        max(_FEWEST_CHARTS, (int(shown["selected"].sum()) + 1) // 2 * 2)
+    )
     return [
         heading,
         Prose(text),
@@ -128,7 +131,7 @@ def _ranking(report: Results) -> list[Block]:
         Table(table, ["rate", "class found"]),
         Prose(f"The model leans most on {wording.joined(terms)}{together}."),
         _plot(report, "gains", is_small=True),
-        _plot(report, "confusion", is_small=True),
+        _plot(report, "calibration", is_small=True),
         _plot(report, "explanation", example),
     ]
 

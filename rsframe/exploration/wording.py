@@ -63,7 +63,8 @@ def model_figures(report: Results) -> str:
     """How the model did on the rows that its fit held out."""
     held_out, without_leaks = report.held_out, report._trial.without_leaks
     auc, accuracy = held_out.metrics["auc", "accuracy"].row(0)
-    text = f"On unseen rows the model is right {percent(accuracy)} of the time"
+    unseen = counted(prediction.observations(held_out), "unseen row")
+    text = f"On {unseen} the model is right {percent(accuracy)} of the time"
     if without_leaks is not None:
         text += f", or {percent(without_leaks.metrics['accuracy'].item())} without the likely leaks"
     gain = "against" if prediction.beats_guessing(held_out) else "which is no clear gain on"

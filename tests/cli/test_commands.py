@@ -1,8 +1,10 @@
 import csv
 import io
 import json
+import shlex
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import polars as pl
@@ -11,6 +13,7 @@ from polars.testing import assert_frame_equal
 
 import rsframe as rs
 from rsframe.cli import main
+from rsframe_commands import SUMMARIES
 
 
 @pytest.fixture
@@ -21,7 +24,7 @@ def run(capsys, tmp_path, monkeypatch):
     rs.datasets.pawlak_example_2().write_csv("patients.csv")
 
     def run(command, code=0):
-        found = main(command.split())
+        found = main(shlex.split(command))
         printed = capsys.readouterr()
         assert found == code, printed.err
         return printed
@@ -102,7 +105,9 @@ def test_analysis_commands_bin_and_leave_out_identifiers(run):
     steps = pl.read_csv(printed.out.encode())
     assert "usage_gb" in steps.filter(stop="held_out")["attribute"]
     assert "region" not in steps.filter(stop="held_out")["attribute"]
-    assert run(f"reduct {PATIENTS} --all").out.endswith("disease, age\ndisease, sex\n")
+    listed = run(f"reduct {PATIENTS} --all").out
+    assert "\n\ndisease, age\ndisease, sex\n\n" in listed
+    assert " ".join(listed.split()).endswith("disease 2 100% age 1 50.0% sex 1 50.0%")
 
 
 def test_explore_writes_a_page(run):
@@ -171,3 +176,91 @@ def test_results_are_utf8_whatever_the_locale(run, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     command = [sys.executable, "-m", "rsframe", "rules", "names.parquet", "--decision", "y"]
     assert "Zoë".encode() in subprocess.check_output(command)
+
+
+def test_the_list_of_commands_says_what_each_command_does():
+    for name, summary in SUMMARIES.items():
+        command = getattr(import_module(f"rsframe.cli.{name}"), name)
+        assert command.__doc__.splitlines()[0] == summary
+
+
+def test_help_does_not_load_polars():
+    script = "import sys, rsframe_commands as c; c.main(); assert 'polars' not in sys.modules"
+    assert b"scorecard" in subprocess.check_output([sys.executable, "-c", script, "--help"])
+
+
+def test_a_decision_and_a_filter_may_be_sql(run):
+    command = """rules train.parquet --decision 'age > 40' --by plan --where "region <> 'north'" """
+    rows = pl.read_parquet("train.parquet").filter(pl.col("region") != "north")
+    expected = rs.granulate(rows, pl.col("age") > 40, "plan").rules()
+    found = pl.read_csv(run(f"{command} --format csv").out.encode())
+    assert found["support"].to_list() == expected["support"].to_list()
+    assert " then age > 40  (" in run(f"{command} --sentences").out
+
+
+def test_a_column_of_that_name_wins_over_sql(run):
+    pl.DataFrame({"a": [1, 2], "a > 1": ["x", "x"]}).write_parquet("odd.parquet")
+    rules = json.loads(run("rules odd.parquet --decision 'a > 1' --by a --format json").out)
+    assert [rule["a > 1"] for rule in rules] == ["x", "x"]
+
+
+def test_a_model_of_a_sql_decision_finds_its_labels_again(run):
+    run("fit train.parquet --decision 'age > 40' -o age.rough")
+    assert "age" not in rs.load("age.rough").attributes
+    (found,) = json.loads(run("evaluate train.parquet --model age.rough --format json").out)
+    scored = rs.load("age.rough").score("train.parquet").collect()
+    is_right = scored["prediction"] == (scored["age"] > 40)
+    assert found["accuracy"] == pytest.approx(is_right.mean())
+
+
+def test_segments_are_saved_measured_and_evaluated(run):
+    run("segments train.parquet --decision outcome --target leave -o found.rough")
+    frame = pl.read_parquet("train.parquet").drop("customer_id")
+    expected = rs.granulate(frame, "outcome").segments("leave")
+    assert rs.load("found.rough").sentences() == expected.sentences()
+    measured = json.loads(run("measure found.rough train.parquet --format json").out)
+    assert [rule["support"] for rule in measured] == expected.rules["support"].to_list()
+    (found,) = json.loads(run("evaluate train.parquet --model found.rough --format json").out)
+    assert 0 < found["matched"] < 1
+
+
+def test_rules_of_lone_rows_say_so_first(run):
+    first = run("rules train.parquet --decision outcome").err.splitlines()[0]
+    assert all(word in first for word in ("single rows", "segments", "--minimal"))
+    assert "single rows" not in run(f"rules {PATIENTS}").err
+
+
+def test_the_scorecard_equals_the_librarys(run):
+    run(
+        "fit train.parquet --decision \"outcome = 'leave'\" -o card.rough --max-group 1 "
+        "--monotone months=false"
+    )
+    run("scorecard card.rough -o card.parquet --html card.html --term months")
+    card = pl.read_parquet("card.parquet")
+    assert_frame_equal(card, rs.load("card.rough").scorecard())
+    scores = card.filter(pl.col("condition").str.starts_with("months in"))["score"]
+    assert len(scores) > 1
+    assert scores.is_sorted(descending=True)
+    assert "months" in Path("card.html").read_text(encoding="utf-8")
+
+
+def test_evaluate_gives_gains_and_forward_folds(run):
+    command = "evaluate train.parquet --decision outcome --method naive --target-class leave"
+    gains = json.loads(run(f"{command} --gains 4 --format json --html curves.html").out)
+    assert [row["rows"] for row in gains] == [250] * 4
+    assert gains[-1]["captured"] == 1
+    printed = run(f"{command} --folds 'floor(months / 24)' --forward").out
+    periods = pl.read_parquet("train.parquet")["months"] // 24
+    assert f"on {(periods > periods.min()).sum()} rows" in printed
+
+
+def test_relations_give_the_librarys_regions_and_rules(run):
+    frame = pl.DataFrame({"area": [1, 2, 3, 4], "age": [9, 5, 6, 1], "price": [1, 2, 1, 3]})
+    frame.write_csv("houses.csv")
+    related = rs.granulate(frame, "price").under(rs.Relation(gain=["area"], cost=["age"]))
+    options = "houses.csv --decision price --gain area --cost age"
+    found = json.loads(run(f"approximations {options} --format json").out)
+    assert found == related.approximations().to_dicts()
+    assert run(f"rules {options}").out.splitlines() == related.algorithm().sentences()
+    steps = json.loads(run(f"reduct {options} --format json").out)
+    assert [step["attribute"] for step in steps] == related.reduct().attributes

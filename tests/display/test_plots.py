@@ -99,7 +99,7 @@ def test_confusion_pools_small_classes(dtype):
 
 def test_explanation_adds_up_to_the_log_odds():
     rows = rs.datasets.customers(500).drop("customer_id")
-    model = rs.fit(rows, "outcome")
+    model = rs.fit(rows, "outcome", method="naive")
     figure = plots.explanation(model.explain(rows.head(1)), most=3)
     *_, second, first = sorted(model.score(rows.head(1), keep=[]).drop("prediction").row(0))
     assert sum(figure.data[0].x) == pytest.approx(math.log(first / second))
@@ -108,7 +108,7 @@ def test_explanation_adds_up_to_the_log_odds():
 
 def test_explanation_of_a_class_that_is_ruled_out_is_finite():
     rows = pl.DataFrame({"a": [0, 1], "y": ["no", "yes"]})
-    explained = rs.fit(rows, "y", smoothing=0).explain(rows)
+    explained = rs.fit(rows, "y", method="naive", smoothing=0).explain(rows)
     assert plots.explanation(explained.filter(row=1)).data[0].x == (50, 0)
     with pytest.raises(rs.DataError, match="one row, not 2"):
         plots.explanation(explained)

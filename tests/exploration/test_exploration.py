@@ -9,7 +9,7 @@ import pytest
 import rsframe as rs
 from rsframe.exploration import prediction, rows
 
-FIGURES = ["flow", "regions", "reduct", "rules", "confusion", "explanation"]
+FIGURES = ["flow", "regions", "reduct", "rules", "confusion", "explanation", "gains", "roc"]
 
 
 def noisy(n=1500, noise=0.06, extra=2, values=3):
@@ -51,6 +51,56 @@ def test_it_finds_the_columns_that_matter_and_beats_guessing(report):
     assert report.findings.is_empty()
 
 
+def test_it_is_about_the_rarer_class_unless_another_is_named(report):
+    assert report.target == "no"
+    for found in (report, rs.explore(noisy(), "y", target="yes")):
+        assert set(found.segments.rules["y"]) == {found.target}
+        assert found.segments.rules["held_out_certainty"].min() > 0.8
+        assert found.held_out.target_class == found.target
+
+
+def test_rates_are_the_share_of_the_class_at_each_value(report):
+    expected = noisy().group_by("a").agg(pl.len(), (pl.col("y") == "no").mean()).sort("a")
+    found = report.rates.filter(column="a")
+    assert found["value", "rows"].rows() == [(str(a), n) for a, n, _ in expected.rows()]
+    assert found["rate"].to_list() == pytest.approx(expected["y"].to_list())
+    assert report.plot("rates", column="a").data[0].y == tuple(found["rate"])
+
+
+def test_the_worked_example_is_a_typical_row_of_the_class():
+    # The first row of the class is one whose label noise has flipped.
+    frame = noisy().sort(pl.col("a") + pl.col("b"), descending=True)
+    scores = rs.explore(frame, "y").explanation.select(pl.sum("score_no", "score_yes"))
+    assert scores["score_no"].item() > scores["score_yes"].item()
+
+
+def test_nothing_is_cross_validated_until_it_is_asked_for(monkeypatch):
+    monkeypatch.setattr(prediction, "cross_validate", None)
+    report = rs.explore(noisy(), "y")
+    assert "Its AUC for y = no is 0.9" in words(report)
+    with pytest.raises(TypeError):
+        _ = report.evaluation
+
+
+def test_a_class_too_rare_to_test_says_so():
+    frame = noisy().with_columns(y=pl.int_range(pl.len()) < 3)
+    assert "too rare to test" in words(rs.explore(frame, "y").segments)
+
+
+def test_timestamps_held_as_text_are_dates():
+    start = pl.datetime(2020, 1, 1) + pl.duration(hours=pl.int_range(pl.len()) // 5)
+    report = rs.explore(noisy().with_columns(at=start.dt.to_string("%F %T")), "y")
+    assert findings(report) == {"at": "date"}
+
+
+def test_the_workbook_has_a_sheet_for_each_table(report, tmp_path):
+    report.to_excel(tmp_path / "report.xlsx")
+    sheets = pl.read_excel(tmp_path / "report.xlsx", sheet_id=0, raise_if_empty=False)
+    assert sheets["summary"]["summary"].to_list() == report.summary
+    assert sheets["segments"]["support"].to_list() == report.segments.rules["support"].to_list()
+    assert sheets["rates"]["rows"].to_list() == report.rates["rows"].to_list()
+
+
 def test_dependencies_match_their_definition(report):
     for view in report.views:
         assert view.dependency == pytest.approx(gamma(noisy(), view.attributes))
@@ -75,6 +125,7 @@ def test_a_dependency_from_lone_rows_is_called_out():
 def test_pure_noise_is_not_sold_as_a_finding():
     report = rs.explore(noisy(noise=0.5), "y")
     assert not report.reduct.attributes
+    assert report.segments.rules.is_empty()
     assert report.summary[0] == "No column clearly helps to predict the decision."
     assert "no clear gain" in words(report)
 
@@ -90,7 +141,9 @@ def test_pawlaks_patients():
     assert report.views[0].dependency == pytest.approx(16 / 45)
     assert report.approximations["lower", "upper"].rows() == [(0, 580), (320, 900)]
     assert report.evaluation.confusion["count"].sum() == 900
-    assert "Where disease = no, 100% of the rows have test = -, against 46.7%" in words(report)
+    assert report.summary[0].startswith(
+        "Where disease = no, 100% of the held-out rows have test = -, against 46.7%"
+    )
 
 
 def test_identifiers_dates_and_constants_are_named_and_left_out():
@@ -138,9 +191,9 @@ def test_only_sampled_figures_are_marked(report, monkeypatch):
     assert sampled.approximations["size"].sum() == 1500
     assert sampled.views[0].dependency == pytest.approx(gamma(frame, sampled.table.attributes))
     assert sampled.evaluation.confusion["count"].sum() == 300
-    assert "The strongest rules (sample of 600 rows)" in words(sampled)
-    assert "How well it can be predicted (sample of 300 rows)" in words(sampled)
-    assert [text.endswith("(sample).") for text in sampled.summary[:4]] == [True] * 3 + [False]
+    assert "The columns that matter (sample of 600 rows)" in words(sampled)
+    assert "How well the default model ranks (sample of 300 rows)" in words(sampled)
+    assert [text.endswith("(sample).") for text in sampled.summary] == [False, True, True, False]
     assert "1 class has fewer than 30 rows in the sample" in words(sampled)
 
 
@@ -213,6 +266,7 @@ def test_two_rows_are_enough():
         (noisy().select("y", same=1), {}, rs.DataError, "'same' has the same value"),
         (noisy().select("y"), {}, rs.DataError, "No column is left"),
         (noisy().with_columns(y=pl.int_range(1500)), {}, rs.LimitError, "more than 100 classes"),
+        (noisy(), {"target": "maybe"}, rs.OptionError, "'no', 'yes'"),
         (noisy(), {"ignore": "z"}, rs.ColumnError, "no column 'z'"),
     ],
 )

@@ -53,7 +53,7 @@ def browsed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("page")
     frame = rs.datasets.customers(2000).rename({"contract": COLUMN})
     frame = frame.with_columns(pl.col("outcome").replace("stay", LABEL))
-    rs.explore(frame, "outcome").to_html(folder / "report.html")
+    rs.explore(frame, "outcome", target=LABEL).to_html(folder / "report.html")
     command = [CHROMIUM, *FLAGS.split(), f"--user-data-dir={folder / 'profile'}"]
     command += ["--no-sandbox"] if os.geteuid() == 0 else []
     command.append((folder / "report.html").as_uri())
@@ -64,7 +64,7 @@ def browsed(tmp_path_factory):
 def test_every_figure_is_drawn_without_errors(browsed):
     page, log = browsed
     assert [line for line in log.splitlines() if ":CONSOLE" in line] == []
-    assert page.classes["js-plotly-plot"] == len(page.figures) == 6
+    assert page.classes["js-plotly-plot"] == len(page.figures) >= 8
     assert all(len(texts) > 4 for texts in page.figures)
     assert page.classes["sankey-link"] >= 6
 
@@ -75,12 +75,12 @@ def test_the_page_refers_to_nothing_outside_it(browsed):
 
 def test_users_text_is_drawn_as_it_is(browsed):
     page, _ = browsed
-    flow, reduct, rules, confusion, _, regions = page.figures
+    *rates, gains, calibration, explanation, flow = page.figures
     assert f"outcome = {LABEL}" in flow
-    assert f"outcome = {LABEL}" in rules
-    assert COLUMN in reduct
-    assert LABEL in confusion
-    assert LABEL in regions
+    assert any(f"Rate by {COLUMN}" in each for each in rates)
+    assert f"Gains for “{LABEL}”" in gains
+    assert f"Calibration for “{LABEL}”" in calibration
+    assert any(LABEL in text for text in explanation)
     assert not page.tags["u"]
 
 

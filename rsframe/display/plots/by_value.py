@@ -20,12 +20,13 @@ _MOST_TICKS = 13
 def rates(frame: pl.DataFrame, overall: float) -> Figure:
     """Bars of each `value`'s `rate` and of its `rows`, from one `column` of `Exploration.rates`."""
     figures = frame.select("rate", "rows").to_dicts()
-    bars = {"type": "bar", "x": list(range(frame.height)), "showlegend": False, "hoverinfo": "text"}
+    places = list(range(frame.height))
+    bars = {"type": "bar", "x": places, "showlegend": False, "hoverinfo": "text"}
     bars["hovertext"] = [hover([x], each) for x, each in zip(frame["value"], figures, strict=True)]
     fills = [ORANGE if rate > overall else translucent(ORANGE, 0.4) for rate in frame["rate"]]
     step = -(-frame.height // _MOST_TICKS)
     ticks = {
-        "tickvals": bars["x"][::step],
+        "tickvals": places[::step],
         "ticktext": [literal(value, _LONGEST_TICK) for value in frame["value"][::step]],
     }
     line = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": overall, "y1": overall}

@@ -1,6 +1,7 @@
 """What all figures share: their look, and the way in which users' text gets into them."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from textwrap import wrap
 from typing import Any, TypeAlias
 
 from rsframe.display.text import number, printable
@@ -28,6 +29,12 @@ def literal(text: str, longest: int = _LONGEST_LABEL) -> str:
     """
     text = printable(text)
     return (text if len(text) <= longest else text[: longest - 1] + "…").translate(_ENTITIES)
+
+
+def wrapped(text: str, width: int = 32, lines: int = 3) -> str:
+    """As `literal`, on a few short lines."""
+    found = wrap(printable(text), width, max_lines=lines, placeholder="…", break_on_hyphens=False)
+    return "<br>".join(map(literal, found))
 
 
 def hover(lines: Iterable[str], figures: Mapping[str, float | None]) -> str:

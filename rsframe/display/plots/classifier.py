@@ -14,6 +14,7 @@ from rsframe.display.plots.canvas import (
     labelled_axis,
     literal,
     require_most,
+    wrapped,
 )
 from rsframe.display.text import cells, number
 from rsframe.errors import DataError
@@ -121,6 +122,8 @@ def explanation(frame: pl.DataFrame, *, target: str | None = None, most: int = 1
             "zeroline": True,
             "zerolinecolor": GREY,
         },
-        yaxis=labelled_axis(labels, autorange="reversed"),
-        height=bars_height(len(labels)),
+        yaxis=labelled_axis(
+            labels, ticktext=[*map(wrapped, labels)], tickfont={"size": 11}, autorange="reversed"
+        ),
+        height=bars_height(len(labels)) + 12 * len(labels),
     )
