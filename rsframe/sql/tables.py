@@ -10,7 +10,7 @@ from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.cells import Axes, shape
 from rsframe.prediction.formula import TIE, SumOfTables
 from rsframe.sql.dialects import Dialect
-from rsframe.sql.expressions import by_interval, case, chained, greatest
+from rsframe.sql.expressions import case, chained, greatest
 from rsframe.sql.query import Query
 from rsframe.sql.spelling import double, type_name
 
@@ -92,10 +92,14 @@ def _look_up(dialect: Dialect, table: NDArray[np.generic], key: str) -> str:
     # Only Spark reads a list of numbers without exponents as decimals, and adds them as such.
     spell = double if is_float and dialect.name in ("spark", "databricks") else repr
     numbers = list(map(spell, table.tolist()))
+    name = type_name(dialect, "DOUBLE" if is_float else "INTEGER")
     if dialect.element:
-        name = type_name(dialect, "DOUBLE" if is_float else "INTEGER")
         return dialect.element.format(",".join(numbers), key, type=name)
-    return by_interval(key, [str(at) for at in range(1, len(numbers))], numbers)
+    # SQLite has no arrays, but it can step straight to a number of fixed width among bytes.
+    width = max(map(len, numbers))
+    row = f"CAST('{''.join(number.ljust(width) for number in numbers)}' AS BLOB)"
+    size = f"({width} * LENGTH(CAST('0' AS BLOB)))"  # Twice the width in a UTF-16 database.
+    return f"CAST(SUBSTR({row}, {key} * {size} + 1, {size}) AS {name})"
 
 
 def _double(dialect: Dialect, value: float) -> str:

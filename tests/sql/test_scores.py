@@ -1,6 +1,7 @@
 """A query adds up tables and counts votes as Polars does."""
 
 import datetime as dt
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 
 import rsframe as rs
 from rsframe.errors import LimitError, OptionError
-from tests.sql.databases import assert_same_filters, assert_same_scores
+from tests.sql.databases import SQLite, assert_same_filters, assert_same_scores
 
 SAVED = Path(__file__).parents[1] / "saved" / "1"
 
@@ -73,6 +74,13 @@ def test_scores_past_the_range_of_a_float(database):
     train = pl.DataFrame({f"x{n}": ["a", "b"] for n in range(1100)} | {"y": [0, 1]})
     model = rs.fit(train, "y", method="naive", smoothing=1e-3, prior="frequency")
     assert_same_scores(database, model, train)
+
+
+def test_a_database_in_utf16():
+    database = SQLite()
+    with closing(database.connection):
+        database.connection.execute("PRAGMA encoding = 'UTF-16'")
+        assert_same_scores(database, rs.fit(houses(600, seed=0), "grade"), houses(200, seed=1))
 
 
 def test_many_classes(database):
