@@ -69,7 +69,7 @@ class Wording:
     def _words(self, axis: Axis) -> AxisWords:
         attribute = self.learned.attributes[axis.attribute]
         rows = self.learned.counts[axis.attribute].sum(axis=1)
-        cell_of = np.arange(len(rows)) if axis.cell_of is None else np.array(axis.cell_of)
+        cell_of = axis.cells()
         last, is_binned = axis.length - 1, attribute.cuts is not None
         # An empty bin is no surprise, as its interval was known all along.
         is_known = (rows > 0) | (is_binned & (np.arange(len(rows)) < attribute.size))

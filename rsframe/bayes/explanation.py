@@ -18,10 +18,10 @@ def explain(
 ) -> pl.LazyFrame:
     """For each row, the prior and then each term, with what they add to each class's score."""
     learned, stages = scorer.learned, Stages(pl.col, gathered)
-    cells = scorer.cells(inputs, stages)
+    slots = scorer.slots(inputs, stages)
     starts = np.cumsum([1, *(term.table[..., 0].size for term in learned.terms)])
     entries = [pl.lit(0, pl.Int64)] + [
-        cell_key(term.axes, cells.__getitem__).cast(pl.Int64) + int(start)
+        cell_key(term.axes, slots, gathered).cast(pl.Int64) + int(start)
         for term, start in zip(learned.terms, starts, strict=False)
     ]
     names = [f"score_{label}" for label in learned.decision.labels()]

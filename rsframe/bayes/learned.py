@@ -16,7 +16,7 @@ from rsframe.bayes.calibration import Calibration
 from rsframe.bayes.granular import Scores
 from rsframe.bayes.held_out import HeldOutScores, Performance
 from rsframe.counting.cells import CodedRows
-from rsframe.encoding.attribute import Attribute
+from rsframe.encoding.attribute import Attribute, Slot
 from rsframe.encoding.cells import Axes, Axis
 from rsframe.encoding.decision import Decision
 
@@ -127,13 +127,13 @@ class Learned:
             return self.saved_performance
         return Performance.of(self.held_out_scores(), self.frequencies)
 
-    def code(self, at: int, values: pl.Expr, found: pl.DataType) -> pl.Expr:
-        """The codes of attribute `at` for new rows."""
+    def slot(self, at: int, values: pl.Expr, found: pl.DataType) -> Slot:
+        """Where new rows fall among the codes of attribute `at`."""
         attribute = self.attributes[at]
         if self.missing == "skip" or attribute.cuts is not None or not self.counts[at][-2].any():
             # No value is unseen, or null adds 0 as an unseen value does: one code serves both.
-            return attribute.code(values, found)
-        return attribute.code_with_null(values, found)
+            return attribute.slot(values, found)
+        return Slot(attribute.code_with_null(values, found))
 
 
 def code_axes(attributes: Sequence[Attribute], missing: str) -> list[Axes]:

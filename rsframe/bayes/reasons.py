@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import ChainMap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import add
@@ -13,9 +14,10 @@ from rsframe.bayes import effects
 from rsframe.bayes.conditions import Wording
 from rsframe.bayes.learned import Floats, Term
 from rsframe.bayes.scorer import Posterior
-from rsframe.encoding.cells import cell_key
-from rsframe.encoding.packing import pack, unsigned
-from rsframe.prediction.stages import Stages, balanced
+from rsframe.encoding.attribute import Slot
+from rsframe.encoding.cells import CLASS_AXIS, Axis, cell_key
+from rsframe.encoding.packing import balanced, unsigned
+from rsframe.prediction.stages import Stages
 
 # Smaller effects than this are rounding.
 _LEAST_EFFECT = 1e-12
@@ -73,9 +75,10 @@ class Reasons:
 
     def _rank(self, term: Term, ranks: pl.Series, posterior: Posterior, stages: Stages) -> pl.Expr:
         if self.target is None:
-            digits = [*(posterior.cells[axis] for axis in term.axes), posterior.label]
-            return stages.look_up(ranks, pack(digits, term.table.shape))
-        key = cell_key(term.axes, posterior.cells.__getitem__)
+            predicted = Axis(CLASS_AXIS, term.table.shape[-1])
+            slots = ChainMap({CLASS_AXIS: Slot(posterior.label)}, posterior.slots)
+            return stages.look_up(ranks, cell_key((*term.axes, predicted), slots, stages.look_up))
+        key = cell_key(term.axes, posterior.slots, stages.look_up)
         rank = stages.look_up(ranks, key)
         table = np.maximum(term.table.reshape(len(ranks), -1), -effects.DECISIVE)
         gaps = table[:, [self.target]] - table
@@ -84,6 +87,7 @@ class Reasons:
         # With three or more classes a cell may favour the target, and a rival still more. Whether
         # it raises the target's probability then depends on how likely that rival is in the row.
         gains = np.expm1(np.minimum(gaps, effects.DECISIVE))
+        (key,) = stages.add([key])
         shares = [
             chance * stages.look_up(pl.Series(gains[:, label]), key)
             for label, chance in enumerate(posterior.probabilities)

@@ -11,10 +11,12 @@ import polars as pl
 
 from rsframe.bayes.learned import Floats, Learned
 from rsframe.columns import Typed
-from rsframe.encoding.cells import Axes, Axis, Bundle, cell_key, fuse, shape
-from rsframe.encoding.packing import constant, unsigned
+from rsframe.dtypes import require_match
+from rsframe.encoding.attribute import Slot
+from rsframe.encoding.cells import Axes, Bundle, cell_key, fuse, shape
+from rsframe.encoding.packing import balanced, constant, unsigned
 from rsframe.prediction.formula import TIE
-from rsframe.prediction.stages import Stages, balanced
+from rsframe.prediction.stages import Stages
 
 # One class's table of this many cells stays in the processor's cache while a batch reads it.
 _BUNDLE_CELLS = 2**15
@@ -26,9 +28,9 @@ _SAFE_EXPONENT = 690
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """A row's cell on each axis of the model, its probabilities, and its predicted class's code."""
+    """A row's slot for each attribute, its probabilities, and its predicted class's code."""
 
-    cells: dict[Axis, pl.Expr]
+    slots: dict[int, Slot]
     probabilities: list[pl.Expr]
     label: pl.Expr
 
@@ -71,22 +73,22 @@ class Scorer:
             tables.append([pl.Series(np.exp(each) if holds_odds else each) for each in full])
         return cls(learned, [bundle.axes for bundle in bundles], tables, holds_odds)
 
-    def cells(self, inputs: Sequence[Typed], stages: Stages) -> dict[Axis, pl.Expr]:
-        """Where a row falls on each axis, from the column of each attribute."""
-        codes = stages.add([self.learned.code(at, *typed) for at, typed in enumerate(inputs)])
-        axes = dict.fromkeys(axis for bundle in self.bundles for axis in bundle)
-        merged = [axis for axis in axes if axis.cell_of is not None]
-        found = stages.add([axis.cell(codes[axis.attribute], stages.look_up) for axis in merged])
-        return {axis: codes[axis.attribute] for axis in axes} | dict(
-            zip(merged, found, strict=True)
-        )
+    def slots(self, inputs: Sequence[Typed], stages: Stages) -> dict[int, Slot]:
+        """A row's slot for each attribute that a term has, from a column for every attribute."""
+        for attribute, (_, found) in zip(self.learned.attributes, inputs, strict=True):
+            require_match(attribute.name, found, attribute.dtype if attribute.size else found)
+        used = sorted({axis.attribute for axes in self.bundles for axis in axes})
+        slots = [self.learned.slot(at, *inputs[at]) for at in used]
+        numbers = stages.add([slot.number for slot in slots])
+        return {
+            at: Slot(number, slot.code_of)
+            for at, number, slot in zip(used, numbers, slots, strict=True)
+        }
 
     def posterior(self, inputs: Sequence[Typed], stages: Stages) -> Posterior:
         """Add the stages that score rows."""
-        cells = self.cells(inputs, stages)
-        keys = stages.add(
-            [cell_key(axes, cells.__getitem__).cast(pl.get_index_type()) for axes in self.bundles]
-        )
+        slots, index = self.slots(inputs, stages), pl.get_index_type()
+        keys = stages.add([cell_key(on, slots, stages.look_up).cast(index) for on in self.bundles])
         found = [
             [stages.look_up(*pair) for pair in zip(tables, keys, strict=True)]
             for tables in zip(*self.tables, strict=True)
@@ -95,9 +97,8 @@ class Scorer:
             odds = [pl.lit(1.0), *stages.add([balanced(mul, each) for each in found])]
         else:
             odds = self._odds(stages.add([balanced(add, each) for each in found]), stages)
-        whole, least = stages.add([balanced(add, odds), pl.max_horizontal(odds) * (1 - TIE)])
-        (label,) = stages.add([_first_to_reach(odds, least)])
-        return Posterior(cells, [each / whole for each in odds], label)
+        whole, label = stages.add([balanced(add, odds), _likeliest(odds, stages)])
+        return Posterior(slots, [each / whole for each in odds], label)
 
     def _odds(self, scores: list[pl.Expr], stages: Stages) -> list[pl.Expr]:
         """Each class's odds against the likeliest, from log scores of any size."""
@@ -114,9 +115,12 @@ def _widest_gap(table: Floats) -> float:
     return float(np.abs(table - table[..., :1]).max()) if np.isfinite(table).all() else np.inf
 
 
-def _first_to_reach(odds: Sequence[pl.Expr], least: pl.Expr) -> pl.Expr:
-    """The code of the first class whose odds are at least `least`."""
+def _likeliest(odds: Sequence[pl.Expr], stages: Stages) -> pl.Expr:
+    """The code of the first class whose odds tie with the highest."""
     count, dtype = len(odds), unsigned(len(odds))
+    if count == 2:
+        return (odds[1] * (1 - TIE) > odds[0]).cast(dtype)
+    (least,) = stages.add([pl.max_horizontal(odds) * (1 - TIE)])
     from_end = (
         (each >= least).cast(dtype) * constant(count - label, count)
         for label, each in enumerate(odds)

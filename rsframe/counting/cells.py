@@ -13,10 +13,9 @@ from rsframe.counting.counts import packing_of
 from rsframe.counting.passes import run_pass, start_pass
 from rsframe.counting.regions import granule_sets, masked, regions_of_sets, sets_of
 from rsframe.counting.universe import CLASS, COUNT, Universe
-from rsframe.encoding.attribute import Attribute
-from rsframe.encoding.cells import Axes, Bundle, fuse, gathered, shape
+from rsframe.encoding.attribute import Attribute, Slot
+from rsframe.encoding.cells import CLASS_AXIS, Axes, Axis, Bundle, cell_key, fuse, gathered, shape
 from rsframe.encoding.decision import Decision
-from rsframe.encoding.packing import pack
 from rsframe.engine.streaming import feeding
 from rsframe.runtime.cluster import Finish
 from rsframe.runtime.scratch import to_bytes
@@ -80,9 +79,9 @@ def count_tables(
     for at, bundle in enumerate(bundles):
         lengths = [*shape(bundle.axes), n_classes]
         digits = np.unravel_index(rows[f"bundle{at}"].to_numpy(), lengths)
-        for member, axes in bundle.members.items():
+        for member in bundle.members:
             if member < len(attributes):
-                codes[member] = digits[bundle.axes.index(axes[0])]
+                codes[member] = digits[bundle.place(member)]
     weights = rows[COUNT].cast(pl.Float64).to_numpy() if COUNT in rows else np.ones(rows.height)
     sample = CodedRows(codes, rows[CLASS].to_numpy().astype(np.intp), weights)
     return CellCounts([counts[at] for at in range(len(tables))], regions, sample)
@@ -147,11 +146,10 @@ def _count_piece(
         *(universe.code(attribute).alias(code[name]) for name, attribute in coded.items()),
         decision.attribute.code(*universe.decision).alias(CLASS),
     )
+    slots = {at: Slot(pl.col(code[attribute.name])) for at, attribute in enumerate(attributes)}
+    slots[CLASS_AXIS] = Slot(pl.col(CLASS))
     keys = {
-        f"bundle{at}": pack(
-            [*(a.cell(pl.col(f"code{a.attribute}"), gathered) for a in bundle.axes), pl.col(CLASS)],
-            [*shape(bundle.axes), n_classes],
-        )
+        f"bundle{at}": cell_key((*bundle.axes, Axis(CLASS_AXIS, n_classes)), slots, gathered)
         for at, bundle in enumerate(bundles)
     }
     packing = packing_of(granule or ())

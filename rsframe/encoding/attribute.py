@@ -5,12 +5,27 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from rsframe.dtypes import comparable, equal_in, is_missing, is_text, nan_as_null, require_match
 from rsframe.encoding.packing import constant, narrowed, unsigned
 from rsframe.engine.expressions import bin_number
+
+# With fewer cuts a search is as quick as a look-up, and a wider table would leave the cache.
+_FEWEST_TABLED_CUTS, _MOST_SLOTS = 8, 2**14
+_WITHIN_INT64 = pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32
+
+
+class Slot(NamedTuple):
+    """A small number for each row that is cheap to compute, and the code that each stands for."""
+
+    number: pl.Expr
+    code_of: NDArray[np.intp] | None = None
+    """None where the number is the code itself."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +105,20 @@ class Attribute:
             return code
         return code + ((code == self.size) & ~is_missing(values, found)).cast(pl.UInt8)
 
+    def slot(self, values: pl.Expr, found: pl.DataType) -> Slot:
+        """As `code`, for a caller that looks the codes up in tables anyway.
+
+        Whole numbers between close cuts are their own slots, which saves the search for a bin.
+        """
+        if self._slots is None or found not in _WITHIN_INT64:
+            return Slot(self.code(values, found))
+        low, high, code_of = self._slots
+        # These are far quicker than `clip`. Null comes out as `high`, and then moves one further.
+        number = values if found == pl.Int64 else values.cast(pl.Int64)
+        number = pl.max_horizontal(pl.min_horizontal(number, high), low)
+        number = narrowed(number - low if low else number, pl.UInt16())
+        return Slot(number + values.is_null(), code_of)
+
     def decode(self, code: pl.Expr) -> pl.Expr:
         """The values or bin labels that codes stand for, under the attribute's name."""
         if self.values is not None:
@@ -112,17 +141,31 @@ class Attribute:
         assert self.cuts is not None
         return [None, *spelled(self.cuts), None]
 
+    @cached_property
+    def _slots(self) -> tuple[int, int, NDArray[np.intp]] | None:
+        """Two numbers in the outer bins, and the codes of those from one to the other, and null."""
+        if self.cuts is None or len(self.cuts) < _FEWEST_TABLED_CUTS or not self.dtype.is_integer():
+            return None
+        low, high = self.cuts[0] - 1, self.cuts[-1]
+        if high - low >= _MOST_SLOTS or max(-low, high) >= 2**62:
+            return None
+        low = 0 if low > 0 and high < 2**8 else low
+        codes = np.searchsorted(self.cuts.to_list(), np.arange(low, high + 1), side="right")
+        return low, high, np.append(codes, self.size)
+
     def _position(self, values: pl.Expr, found: pl.DataType) -> pl.Expr:
         """A value's place in the list. Null, or a place past the end, if it has none."""
         if self.cuts is not None:
-            numbers, cuts = comparable(nan_as_null(values, found), found, self.cuts)
-            return bin_number(numbers, cuts)
+            if found.is_float() and self.dtype.is_float():
+                # NaN falls in the top bin. Moving it on by one is cheaper than making it null.
+                return bin_number(*comparable(values, found, self.cuts)) + values.is_nan()
+            return bin_number(*comparable(nan_as_null(values, found), found, self.cuts))
         if is_text(found):
             return values.cast(self._enum, strict=False).to_physical()
         values = equal_in(values, found, self.dtype)
         if self._start is not None:
             # Values below the start wrap round to places far past the end.
-            offset = values.cast(pl.Int64, strict=False)
+            offset = values if self.dtype == pl.Int64 else values.cast(pl.Int64, strict=False)
             return (offset - self._start if self._start else offset).reinterpret(signed=False)
         places = pl.int_range(self.size, dtype=pl.UInt32, eager=True)
         return values.replace_strict(self.listing, places, default=None)

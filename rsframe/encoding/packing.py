@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -51,6 +51,12 @@ def unpack(word: pl.Expr, radices: Sequence[int]) -> list[pl.Expr]:
 def narrowed(number: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     """Cast a number that is known to fit, without paying for the check."""
     return number.cast(dtype, wrap_numerical=True)
+
+
+def balanced(join: Callable[[pl.Expr, pl.Expr], pl.Expr], parts: Sequence[pl.Expr]) -> pl.Expr:
+    """A sum or product as a tree: faster than `sum_horizontal`, and shallower than a chain."""
+    half = len(parts) // 2
+    return join(balanced(join, parts[:half]), balanced(join, parts[half:])) if half else parts[0]
 
 
 @dataclass(frozen=True)

@@ -31,22 +31,26 @@ def score_source(
     predictor: Predictor, source: Source, keep: Columns | None, **options: Any
 ) -> pl.DataFrame | pl.LazyFrame:
     """The kept columns and the scores: a DataFrame for rows in memory, and otherwise a plan."""
-    if not isinstance(rows := source.data, pl.DataFrame):
+    if (rows := source.data) is None:
         inputs, kept = inputs_of(predictor.attributes, source), kept_columns(source, keep)
         return score_plan(predictor, inputs.frame, inputs.columns, kept, listed, **options)
+    is_lazy = isinstance(rows, pl.LazyFrame)
 
     def build() -> Callable[[pl.LazyFrame], pl.LazyFrame]:
-        inputs = inputs_of(predictor.attributes, source).columns
-        return _transform(predictor, inputs, kept_columns(source, keep), gathered, options)
+        inputs, kept = inputs_of(predictor.attributes, source).columns, kept_columns(source, keep)
+        return _transform(predictor, inputs, kept, listed if is_lazy else gathered, options)
 
-    dtypes = dict(zip(rows.columns, rows.dtypes, strict=True))
     transform = None
     if predictor.memo is not None:
-        layout = source.columns, rows.columns, list(dtypes.values())
+        # A DataFrame lists its dtypes much faster than it builds a schema.
+        dtypes = rows.dtypes if isinstance(rows, pl.DataFrame) else rows.collect_schema().dtypes()
         transform = predictor.memo.recall(
-            ("frame", keep, options), layout, lambda: build() if _fits(predictor, dtypes) else None
+            ("frame", is_lazy, keep, options),
+            (source.columns, dtypes),
+            lambda: build() if _fits(predictor, source.columns, dtypes) else None,
         )
-    return collect_as_written((transform or build())(source.frame()), rows.height)
+    plan = (transform or build())(source.frame())
+    return collect_as_written(plan, rows.height) if isinstance(rows, pl.DataFrame) else plan
 
 
 def kept_columns(source: Source, keep: Columns | None) -> dict[str, pl.Expr]:
@@ -137,9 +141,10 @@ def _formula(
     return stages, scores
 
 
-def _fits(predictor: Predictor, dtypes: dict[str, pl.DataType]) -> bool:
+def _fits(predictor: Predictor, names: Sequence[str], dtypes: Sequence[pl.DataType]) -> bool:
     """Whether the dtypes alone settle how the columns are read, with no look at their values."""
-    found = ((each, dtypes.get(each.name)) for each in predictor.attributes)
+    by_name = dict(zip(names, dtypes, strict=True))
+    found = ((each, by_name.get(each.name)) for each in predictor.attributes)
     return all(
         dtype is not None and (dtype == pl.Null or kind_of(dtype) == kind_of(attribute.dtype))
         for attribute, dtype in found

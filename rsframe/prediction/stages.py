@@ -46,9 +46,3 @@ class Stages:
         for step in self.steps:
             struct = struct.struct.with_fields(step.values())
         return struct
-
-
-def balanced(join: Callable[[pl.Expr, pl.Expr], pl.Expr], parts: Sequence[pl.Expr]) -> pl.Expr:
-    """A sum or product as a tree: faster than `sum_horizontal`, and shallower than a chain."""
-    half = len(parts) // 2
-    return join(balanced(join, parts[:half]), balanced(join, parts[half:])) if half else parts[0]

@@ -39,9 +39,10 @@ def test_an_expression_can_wait_for_its_dtypes():
     assert pl.DataFrame({"x": [1]}).select(named).item() == "Int64"
 
 
-def test_bins_are_closed_on_the_left():
-    found = pl.DataFrame({"x": [0.5, 1, 2, None]}).select(bin_number(X, pl.Series([1.0, 2.0])))
-    assert found.to_series().to_list() == [0, 1, 2, None]
+def test_bins_are_closed_on_the_left_and_nan_is_in_the_top_one():
+    values = pl.DataFrame({"x": [0.5, 1, 2, None, float("nan"), -float("nan")]})
+    found = values.select(bin_number(X, pl.Series([1.0, 2.0])))
+    assert found.to_series().to_list() == [0, 1, 2, None, 2, 2]
 
 
 def test_a_mean_is_not_row_wise():
