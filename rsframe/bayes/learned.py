@@ -35,7 +35,7 @@ class Term:
     """One table of the log score, with classes last. Its cells for unknown values hold 0."""
 
     axes: Axes
-    table: Floats
+    table: Array
     counts: Array
 
 

@@ -11,7 +11,6 @@ import polars as pl
 
 from rsframe.bayes.learned import Floats, Learned
 from rsframe.columns import Typed
-from rsframe.dtypes import require_match
 from rsframe.encoding.attribute import Slot
 from rsframe.encoding.cells import Axes, Bundle, cell_key, fuse, shape
 from rsframe.encoding.packing import balanced, constant, unsigned
@@ -75,8 +74,6 @@ class Scorer:
 
     def slots(self, inputs: Sequence[Typed], stages: Stages) -> dict[int, Slot]:
         """A row's slot for each attribute that a term has, from a column for every attribute."""
-        for attribute, (_, found) in zip(self.learned.attributes, inputs, strict=True):
-            require_match(attribute.name, found, attribute.dtype if attribute.size else found)
         used = sorted({axis.attribute for axes in self.bundles for axis in axes})
         slots = [self.learned.slot(at, *inputs[at]) for at in used]
         numbers = stages.add([slot.number for slot in slots])

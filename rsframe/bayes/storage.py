@@ -23,10 +23,10 @@ def to_saved(learned: Learned) -> tuple[pl.DataFrame, dict[str, Any]]:
     The tables are first the counts of each attribute's codes, and then a granular model's terms.
     """
     tables = learned.tables or ()
-    scores = [np.zeros(counts.shape) for counts in learned.counts[: len(learned.attributes)]]
+    scores: list[Array] = [np.zeros(c.shape) for c in learned.counts[: len(learned.attributes)]]
     scores += [each.table for each in tables]
     dtype = learned.classes["size"].dtype
-    schema = {"table": pl.Int64, "cell": pl.Int64, "count": dtype, "score": pl.Float64}
+    schema: Any = {"table": pl.Int64, "cell": pl.Int64, "count": dtype, "score": pl.Float64}
     parts = [pl.DataFrame(schema=schema)]
     for at, (count, score) in enumerate(zip(learned.counts, scores, strict=True)):
         cells = np.flatnonzero((count != 0) | (score != 0))

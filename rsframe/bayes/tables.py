@@ -93,7 +93,7 @@ def find_term(wording: Wording, wanted: str | Sequence[str]) -> Term:
 def likelihoods(learned: Learned) -> pl.DataFrame:
     """A naive model's `attribute`, `value`, decision, `count` and `likelihood`."""
     n_classes = len(learned.prior)
-    schema = {"attribute": pl.String, "value": pl.String, CLASS: pl.Int64}
+    schema = {CLASS: pl.Int64, "attribute": pl.String, "value": pl.String}
     parts = [pl.DataFrame(schema=schema | {"count": pl.Int64, "likelihood": pl.Float64})]
     tables = zip(learned.attributes, learned.evidence, learned.strengths, strict=True)
     for attribute, counts, strength in tables:
@@ -102,15 +102,15 @@ def likelihoods(learned: Learned) -> pl.DataFrame:
         dtype = attribute.listing.dtype
         parts.append(
             pl.select(
+                pl.Series(CLASS, np.tile(np.arange(n_classes), len(seen))),
                 attribute=pl.lit(attribute.name),
                 value=values.cast(pl.String) if is_text(dtype) else value_text(values, dtype),
-                **{CLASS: pl.Series(np.tile(np.arange(n_classes), len(seen)))},
                 count=counts[seen].ravel(),
                 likelihood=naive.likelihoods(counts, strength).ravel(),
             )
         )
     names = learned.decision.names
-    attribute_name, value, _, *figures = (
+    _, attribute_name, value, *figures = (
         pl.col(name).alias(free_name(name, names)) for name in parts[0].columns
     )
     classes = learned.decision.columns(pl.col(CLASS))

@@ -75,6 +75,8 @@ class Decision:
 
     def frame(self) -> pl.DataFrame:
         """The decision columns, with a row for each class."""
+        if len(self.names) == 1:
+            return self.classes.to_frame(self.names[0])
         return pl.select(self.columns(pl.int_range(len(self.classes))))
 
     def labels(self) -> list[str]:

@@ -8,7 +8,7 @@ import polars as pl
 
 from rsframe.columns import Typed, column, named, numbered
 from rsframe.counting.arguments import Columns, resolve
-from rsframe.dtypes import kind_of
+from rsframe.dtypes import kind_of, require_match
 from rsframe.encoding.cells import LookUp, gathered, listed
 from rsframe.encoding.inputs import inputs_of
 from rsframe.encoding.matching import matched, matched_name
@@ -117,7 +117,10 @@ def _of_fields(
     if absent := [name for name in names if name not in schema]:
         raise ColumnError(f"The struct lacks {listing(absent)}. It has {listing(schema)}.")
     typed = [(column(n) if is_bypassed else pl.field(places[n]), schema[n]) for n in names]
-    return _formula(predictor, list(map(matched, attributes, typed)), pl.field, listed, **options)
+    inputs = list(map(matched, attributes, typed))
+    for attribute, (_, found) in zip(attributes, inputs, strict=True):
+        require_match(attribute.name, found, attribute.dtype if attribute.size else found)
+    return _formula(predictor, inputs, pl.field, listed, **options)
 
 
 def _formula(

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from rsframe.counting.cells import Array
-from rsframe.encoding.attribute import Attribute
+from rsframe.encoding.attribute import Attribute, Slot
 from rsframe.encoding.cells import gathered
 from rsframe.encoding.packing import unsigned
 
@@ -35,6 +35,9 @@ class Recoded(Attribute):
 
     def code(self, values: pl.Expr, found: pl.DataType) -> pl.Expr:
         return values if self.code_of is None else gathered(self.code_of, values)
+
+    def slot(self, values: pl.Expr, found: pl.DataType) -> Slot:
+        return Slot(values, None if self.code_of is None else self.code_of.to_numpy())
 
     def code_with_null(self, values: pl.Expr, found: pl.DataType) -> pl.Expr:
         # The finer attribute lists every value, so none can be taken for null.
