@@ -43,6 +43,7 @@ def fit(
     decision: Columns | None = None,
     by: Columns | None = None,
     *,
+    ignore: Columns | None = None,
     method: str = "granular",
     max_group: int | None = None,
     monotone: Mapping[str, Any] | None = None,
@@ -68,6 +69,8 @@ def fit(
         As for `granulate`. A table has its own decision and weights, and keeps its bins.
     by
         The columns to use. The default leaves out identifiers and dates, and says so.
+    ignore
+        Further columns for that default to leave out, such as those known only after the decision.
     method
         "granular" fits smooth tables for single attributes and for small groups of them.
         "naive" is naive Bayes: quicker to fit, and usually less accurate.
@@ -117,7 +120,7 @@ def fit(
     )
     runtime = Runtime.of(memory_limit, client, progress)
     rows = source._counts if isinstance(source, DecisionTable) else open_argument(source, read, fit)
-    prepared = prepare_training(rows, decision, by, settings, runtime)
+    prepared = prepare_training(rows, decision, by, settings, runtime, ignore)
     sample = prepared.sample(*sample_wanted(prepared, settings))
     chosen = choose_for_model(prepared, sample)
     learned = fit_rows(SourceRows.of(prepared, chosen, sample), settings)

@@ -3,7 +3,7 @@
 from typing import Literal
 
 import rsframe as rs
-from rsframe.cli.options import ColumnOptions, Data, FileOptions, Names
+from rsframe.cli.options import ColumnOptions, Data, FileOptions
 from rsframe.cli.output import check_output, check_page, note
 from rsframe.errors import OptionError, import_extra
 
@@ -15,7 +15,6 @@ def explore(
     target: str | None = None,
     html: str | None = None,
     xlsx: str | None = None,
-    ignore: Names = None,
     format: Literal["table", "json"] = "table",
     columns: ColumnOptions = ColumnOptions(),
     files: FileOptions = FileOptions(),
@@ -30,8 +29,6 @@ def explore(
         Also write the report, with plots, as one page that works offline.
     xlsx
         Also write the report's tables as a workbook, a sheet each.
-    ignore
-        Columns to leave out, such as one that leaks the decision.
     format
         How to print the report.
     """
@@ -42,7 +39,7 @@ def explore(
             raise OptionError(f"--xlsx takes a name that ends in .xlsx, not {xlsx!r}.")
         check_output(xlsx, source.files)
         import_extra("xlsxwriter", "excel")
-    found = rs.explore(source, target=target, ignore=ignore, **columns.arguments(source))
+    found = rs.explore(source, target=target, **columns.arguments(source))
     print(found.to_json() if format == "json" else found)
     for path, write in ((html, found.to_html), (xlsx, found.to_excel)):
         if path:

@@ -50,6 +50,8 @@ class ColumnOptions:
         The column to explain or predict, or SQL such as "delay > 15". Several make one decision.
     by
         The conditions. By default all other columns, less identifiers and dates.
+    ignore
+        Further columns for that default to leave out, such as one that leaks the decision.
     weight
         A column of row counts.
     discretize
@@ -64,6 +66,7 @@ class ColumnOptions:
 
     decision: Names = None
     by: Names = None
+    ignore: Names = None
     weight: str | None = None
     discretize: Binning | None = None
     numeric: Names = None

@@ -2,11 +2,13 @@
 
 from functools import partial
 
+import polars as pl
+
 import rsframe as rs
 from rsframe.cli.inputs import load_saved
 from rsframe.cli.options import Names, TableFile
 from rsframe.cli.output import Format, check_output, check_page, deliver, write_page
-from rsframe.display.document import Plot
+from rsframe.display.document import Plot, Table
 from rsframe.errors import OptionError, listing
 
 
@@ -47,4 +49,6 @@ def scorecard(
         names = term or fitted.terms()["term"]
         figures = [Plot(partial(fitted.plot_term, name, target_class)) for name in names]
         write_page(html, f"The terms of the model of {listing(fitted.decision)}", figures)
-    deliver(card, output, format)
+    # A condition names its term, and is too wide to stand before the figures.
+    readable = card.select("rows", "rate", "score", pl.col("condition").fill_null(pl.col("term")))
+    deliver(card, output, format, [Table(readable, ["rate"])])

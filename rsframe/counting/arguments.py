@@ -25,13 +25,19 @@ def open_argument(source: SourceLike, read: ReadOptions, caller: Callable[..., A
     return open_source(source, **read)
 
 
+def each_column(columns: Columns | None) -> list[str | pl.Expr]:
+    """An argument that is one name or expression, several or None, as a list."""
+    if isinstance(columns, Iterable) and not isinstance(columns, str):
+        return list(columns)
+    return [] if columns is None else [columns]
+
+
 def resolve(
     source: Source, columns: Columns, option: str, but: Sequence[str] = ()
 ) -> dict[str, pl.Expr]:
     """An argument's columns by name. A selector never picks those in `but`."""
     found: list[tuple[str, pl.Expr]] = []
-    alone = isinstance(columns, str | pl.Expr) or not isinstance(columns, Iterable)
-    for item in [columns] if alone else columns:  # type: ignore[union-attr]
+    for item in each_column(columns):
         if not isinstance(item, str | pl.Expr):
             raise OptionError(f"{option} takes names, selectors or expressions, not {item!r}.")
         expr = column(source.find(item)) if isinstance(item, str) else item

@@ -11,6 +11,7 @@ import polars as pl
 from rsframe.display.text import MOST_ROWS, cells, printable, remainder, text_table
 
 _WIDTH = 96
+_SHORT_CELL = 24
 
 
 @dataclass(frozen=True)
@@ -173,4 +174,6 @@ def _html_table(table: Table, most_rows: int) -> str:
     header, *body = cells(_with_percentages(table).head(most_rows))
     rows = "".join(row("td", texts) for texts in body)
     rest = "".join(f"<p>{line}</p>" for line in remainder(table.frame.height, most_rows))
-    return f"<table><thead>{row('th', header)}</thead><tbody>{rows}</tbody></table>{rest}"
+    # A narrow page gives a last column of long text a line of its own.
+    kind = ' class="wordy"' * any(len(texts[-1]) > _SHORT_CELL for texts in body)
+    return f"<table{kind}><thead>{row('th', header)}</thead><tbody>{rows}</tbody></table>{rest}"

@@ -47,7 +47,14 @@ td:first-child { white-space: nowrap; }
 tbody tr:hover { background: #f6f9fc; }
 figure { border: 1px solid #edf0f4; border-radius: 8px; margin: 4px 0 18px; padding: 4px; }
 figcaption { color: #616e7c; font-size: 13px; padding: 0 12px 8px; }
-@media (max-width: 600px) { section { padding: 16px 14px 4px; } h1 { font-size: 23px; } }
+@media (max-width: 600px) {
+  section { padding: 16px 14px 4px; }
+  h1 { font-size: 23px; }
+  th, td { padding: 6px; }
+  .wordy tr { border-bottom: 1px solid #edf0f4; display: flex; flex-wrap: wrap; }
+  .wordy tr > * { border: 0; flex: 1 1 0; padding: 4px 2px; white-space: nowrap; }
+  .wordy tr > :last-child { flex-basis: 100%; order: -1; white-space: normal; }
+}
 @media print { body { background: none; } figure, table { break-inside: avoid; } }
 """
 

@@ -9,7 +9,7 @@ import polars as pl
 from rsframe.analysis.table import DecisionTable
 from rsframe.bayes.options import SETTINGS
 from rsframe.bayes.rows import prepare_training, sample_wanted
-from rsframe.counting.arguments import Columns
+from rsframe.counting.arguments import Columns, each_column
 from rsframe.counting.folds.assignment import FOLD, Folds
 from rsframe.evaluation.fold_rows import FoldRows, rows_of_folds
 from rsframe.evaluation.methods import (
@@ -42,6 +42,7 @@ def cross_validate(
     seed: int = 0,
     *,
     by: Columns | None = None,
+    ignore: Columns | None = None,
     forward: bool = False,
     thresholds: ThresholdsLike = None,
     target_class: Any = None,
@@ -53,7 +54,7 @@ def cross_validate(
 
     Parameters
     ----------
-    source, decision, by, memory_limit, progress
+    source, decision, by, ignore, memory_limit, progress
         As for `fit`.
     folds
         The number of stratified folds, up to 1,000. Or a column or expression that labels each
@@ -92,7 +93,7 @@ def cross_validate(
         rows = source._counts if isinstance(source, DecisionTable) else open_source(source, **read)
         request = Request(decision, by, options.get("weight"), prior_by=options.get("prior_by"))
         rows, splitting = splitting.open(rows, request, runtime)
-        ignore = splitting.columns if by is None else None
+        ignore = [*each_column(ignore), *(splitting.columns if by is None else ())]
 
         runs, splits, left_out = list[Run](), list[Folds](), dict[str, str]()
         for method in methods:

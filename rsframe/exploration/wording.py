@@ -159,7 +159,7 @@ def _best_segment(report: Results) -> str:
     conditions, best = premises_in_words(rule_set)[0], rule_set.measures().row(0, named=True)
     return (
         f"Where {conditions}, {percent(best['held_out_certainty'])} of the held-out rows have "
-        f"{report._target_in_words}, against {percent(report._overall_rate)} overall. "
+        f"{report._target_in_words}, against {percent(best['certainty'] / best['lift'])} overall. "
         f"That segment holds {percent(best['coverage'])} of the class."
     )
 
@@ -173,10 +173,10 @@ def _ranking(report: Results) -> str:
     auc, top = held_out.metrics["auc"].item(), held_out.gains().row(0, named=True)
     text = (
         f"In the tenth of unseen rows that a model ranks first, {percent(top['rate'])} have "
-        f"{report._target_in_words}. Its AUC is {auc:.2f}"
+        f"{report._target_in_words}. Its AUC is {auc:.3f}"
     )
     if without_leaks is not None:
-        text += f", or {without_leaks.metrics['auc'].item():.2f} without the likely leaks"
+        text += f", or {without_leaks.metrics['auc'].item():.3f} without the likely leaks"
     return text
 
 

@@ -11,7 +11,7 @@ import polars as pl
 from rsframe.binning.choice import SAMPLE_ROWS, Binning, Discretize, choose_binning
 from rsframe.binning.cuts import Method
 from rsframe.columns import named
-from rsframe.counting.arguments import Columns, is_computed, resolve
+from rsframe.counting.arguments import Columns, each_column, is_computed, resolve
 from rsframe.counting.counts import Counts
 from rsframe.counting.passes import within
 from rsframe.counting.recount import as_universe, conditions_named
@@ -152,7 +152,7 @@ def open_conditions(
             but=ignored,
         )
 
-    ignored = [] if request.ignore is None else list(resolve(source, request.ignore, "ignore"))
+    ignored = _ignored(source, request)
     universe = universe_by(request.by)
     given = {name: values for name, (values, _) in universe.conditions.items()}
     for_prior = None
@@ -194,10 +194,17 @@ def _open_table(
     return request, universe, by, prior_by
 
 
+def _ignored(source: Source, request: Request) -> list[str]:
+    # One at a time, as a column may be ignored for two reasons.
+    return [
+        name for each in each_column(request.ignore) for name in resolve(source, each, "ignore")
+    ]
+
+
 def _passed_over(universe: Universe, request: Request) -> dict[str, Reason]:
     """The columns that no default `by` takes, if the job has no other use for them."""
     source = universe.source
-    ignored = {} if request.ignore is None else resolve(source, request.ignore, "ignore")
+    ignored = _ignored(source, request)
     reasons = dict.fromkeys(source.partition_columns, Reason.PARTITION)
     reasons |= dict.fromkeys(sorted(source.mixed), Reason.OBJECTS)
     return {name: why for name, why in reasons.items() if name not in {*universe.needs, *ignored}}

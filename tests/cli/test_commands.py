@@ -198,6 +198,20 @@ def test_a_decision_and_a_filter_may_be_sql(run):
     assert " then age > 40  (" in run(f"{command} --sentences").out
 
 
+def test_every_command_can_ignore_columns(run):
+    options = "train.parquet --decision outcome --ignore months plan"
+    run(f"fit {options} -o model.rough")
+    rest = ["region", "contract", "age", "usage_gb", "support_calls"]
+    assert set(rs.load("model.rough").attributes) >= set(rest)
+    assert not {"months", "plan"} & set(rs.load("model.rough").attributes)
+    assert "months" not in run(f"segments {options} --target leave").out
+    assert "months" not in run(f"explore {options}").out
+    folds = "--folds plan --method naive --format json"
+    without = pl.read_parquet("train.parquet").drop("months")
+    expected = rs.cross_validate(without, "outcome", "plan", method="naive").metrics
+    assert json.loads(run(f"evaluate {options} {folds}").out) == expected.to_dicts()
+
+
 def test_a_column_of_that_name_wins_over_sql(run):
     pl.DataFrame({"a": [1, 2], "a > 1": ["x", "x"]}).write_parquet("odd.parquet")
     rules = json.loads(run("rules odd.parquet --decision 'a > 1' --by a --format json").out)

@@ -111,10 +111,10 @@ def explanation(frame: pl.DataFrame, *, target: str | None = None, most: int = 1
         "hoverinfo": "text",
     }
     chosen, other = literal(classes[best], 30), literal(classes[rival], 30)
-    title = f"Why the model says “{chosen}”" + (f" and not “{other}”" if best != rival else "")
+    title = f"Why “{chosen}”" + (f" and not “{other}”" if best != rival else "")
     return figure(
         [trace],
-        title if best == ranking[0] else f"What speaks for and against “{chosen}”",
+        title if best == ranking[0] else f"For and against “{chosen}”",
         "What each term adds to the log odds",
         bargap=0.35,
         xaxis={

@@ -21,7 +21,7 @@ def roc(curves: Mapping[str, pl.DataFrame], subject: str) -> Figure:
         for at, (name, frame) in enumerate(curves.items())
     ]
     sides = "other rows flagged (false alarms)", "rows of the class flagged (captured)"
-    note = "Each point is a cut-off. Higher is better, and the diagonal is guessing"
+    note = "Higher is better, and the diagonal is guessing"
     return _square(traces, f"ROC curve for {literal(subject)}", note, sides)
 
 
@@ -47,7 +47,7 @@ def calibration(curves: Mapping[str, pl.DataFrame], subject: str) -> Figure:
     # A rare class's points would all huddle in one corner of the full square.
     top = max(frame.drop("rows").to_numpy().max() for frame in frames.values())
     sides = "mean probability stated", "share of the rows in the class"
-    note = "Each point is a group of rows. On the diagonal, probabilities come true"
+    note = "On the diagonal, probabilities come true"
     title = f"Calibration for {literal(subject)}"
     return _square(traces, title, note, sides, min(float(top) * 1.1, 1) or 1)
 
