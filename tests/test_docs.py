@@ -22,7 +22,8 @@ def test_examples_run(page, tmp_path, monkeypatch):
     for example in EXAMPLE.findall(read(page)):
         if example.startswith(">>>"):
             session = doctest.DocTestParser().get_doctest(example, names, page.name, str(page), 0)
-            assert not doctest.DocTestRunner().run(session).failed
+            assert not doctest.DocTestRunner().run(session, clear_globs=False).failed
+            names = session.globs
         else:
             exec(compile(example, str(page), "exec"), names)
 

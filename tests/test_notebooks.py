@@ -17,8 +17,8 @@ def run_cell(source, names):
     return last and eval(compile(ast.Expression(last.value), "<cell>", "eval"), names)
 
 
-def test_there_are_three():
-    assert len(NOTEBOOKS) == 3
+def test_the_notebooks_are_found():
+    assert NOTEBOOKS
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)

@@ -207,7 +207,7 @@ def test_every_command_can_ignore_columns(run):
     assert "months" not in run(f"segments {options} --target leave").out
     assert "months" not in run(f"explore {options}").out
     folds = "--folds plan --method naive --format json"
-    without = pl.read_parquet("train.parquet").drop("months")
+    without = pl.read_parquet("train.parquet").drop("months", "customer_id")
     expected = rs.cross_validate(without, "outcome", "plan", method="naive").metrics
     assert json.loads(run(f"evaluate {options} {folds}").out) == expected.to_dicts()
 
