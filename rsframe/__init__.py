@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from rsframe.loading import load
     from rsframe.preparation.discretization import discretize
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # These load on first use: NumPy alone takes nearly half as long to import as Polars does.
 _HOMES = {

@@ -1,1 +1,1 @@
-"""The classifier: fitting, the model, the scorer and evaluation."""
+"""The classifier: fitting by either method, the model, the scorer and its reasons."""

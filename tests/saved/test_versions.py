@@ -35,8 +35,8 @@ def test_a_table_has_its_rules_and_bins(folder):
     assert (table.bins.cuts, table.missing) == ({"months": [18], "usage_gb": [19.95]}, "value")
 
 
-@each_version
-def test_an_algorithm_has_its_rules_and_votes(folder):
-    algorithm = rs.load(folder / "algorithm.rough")
-    found = algorithm.score(folder / "rows.parquet").collect()
-    assert_frame_equal(found, pl.read_parquet(folder / "algorithm.parquet"))
+@pytest.mark.parametrize("name", ["1/algorithm", "2/algorithm", "2/segments", "2/monotone"])
+def test_a_rule_set_has_its_rules_and_votes(name):
+    path = Path(__file__).parent / name
+    found = rs.load(path.with_suffix(".rough")).score(path.with_name("rows.parquet")).collect()
+    assert_frame_equal(found, pl.read_parquet(path.with_suffix(".parquet")))
