@@ -102,11 +102,15 @@ class LeaveOneOut:
         # The class frequencies leave the row out too, or a granule of one row would gain by them.
         sizes = self.class_sizes + 0.5
         prior = (sizes.take(cells.label) - held) / (sizes.sum() - held)
+        unaided = _total(cells.inside, np.log(1 / prior))
         if (cells.granule == cells.granule[:1]).all():
-            return _total(cells.inside, np.log(1 / prior))
-        alike, others = np.maximum(cells.inside - held, 0), np.maximum(cells.size - held, 0)
-        return min(
-            _total(cells.inside, np.log((others + smoothing) / (alike + smoothing * prior)))
+            return unaided
+        # A row alone in its granule gets the frequencies, whatever the smoothing.
+        shared = np.flatnonzero(cells.size > held)
+        alike, others = ((each - held).take(shared).clip(0) for each in (cells.inside, cells.size))
+        weights, alike = cells.inside.take(shared), alike / prior.take(shared)
+        return unaided + min(
+            _total(weights, np.log((others + smoothing) / (alike + smoothing)))
             for smoothing in _SMOOTHINGS
         )
 

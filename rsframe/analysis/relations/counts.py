@@ -99,11 +99,12 @@ def neighbourhoods_of(
 
 def _group_sizes(counts: Counts, relation: Relation) -> Ints:
     """How many entries agree on all that must be equal. This needs no values listed."""
-    equal = [column(name) for name in counts.names if name not in relation.names]
+    digits = zip(counts.attributes, counts.packing.unpack(), strict=True)
+    equal = [each.decode(digit) for each, digit in digits if each.name not in relation.names]
     if equal and relation.missing == "any":
-        has_nulls = counts.run(counts.rows().select(each.has_nulls() for each in equal)).row(0)
+        has_nulls = counts.run(counts.frame.select(each.has_nulls() for each in equal)).row(0)
         equal = [each for each, nulls in zip(equal, has_nulls, strict=True) if not nulls]
-    sizes = counts.rows().group_by(numbered(equal)).len()
+    sizes = counts.frame.group_by(numbered(equal)).len()
     return counts.run(sizes.select("len")).to_series().to_numpy()
 
 
@@ -116,10 +117,13 @@ def _in_order(counts: Counts, relation: Relation) -> Counts:
             f"The table has only the bins of {listing(binned)}, and a radius needs the values. "
             "Granulate again without binning them."
         )
-    dtypes = dict(counts.rows().select(map(column, counts.names)).collect_schema())
-    for each in counts.attributes:
-        if each.values is not None and each.name not in counts.origin.ranked:
-            dtypes[each.name] = each.dtype
+    dtypes = {}
+    for each, digit in zip(counts.attributes, counts.packing.unpack(), strict=True):
+        if each.values is None:
+            dtypes[each.name] = counts.frame.select(digit).collect_schema().dtypes()[0]
+        else:
+            is_ranked = each.name in counts.origin.ranked
+            dtypes[each.name] = each.values.dtype if is_ranked else each.dtype
     orders = text_orders(relation, dtypes, counts.decision.names)
     if not orders:
         return counts

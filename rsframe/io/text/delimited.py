@@ -57,8 +57,13 @@ def open_delimited(path: Path, options: TextOptions, previous: TextFile | None) 
 
 def _starts_like(other: TextFile, path: Path, lines: Iterable[Line], options: TextOptions) -> bool:
     """Whether a few rows show the header of another file, which spares a longer look."""
+    header = other.header
     try:
-        return find_header(path, _sample(path, lines, other.separator, 4), options) == other.header
+        sample = _sample(path, lines, other.separator, 4)
+        is_plain = {len(row.cells) for row in sample} == {header.width}
+        if is_plain and sample[0].cells == [*header.names.values()]:
+            return sample[0].last_line == header.lines
+        return find_header(path, sample, options) == header
     except ReadError:
         return False
 
