@@ -9,7 +9,8 @@ from bench.race import HEADER, run
 
 JOBS = {
     "classifier": ("fit", "score", "score_parquet", "score_memory", "fit_parquet", "granular"),
-    "analysis": ("rules", "expressions", "reducts", "summaries"),
+    "analysis": ("rules", "expressions", "expression_memory", "small_files"),
+    "searches": ("reducts", "all_reducts", "dominance", "algorithms", "segments", "summaries"),
     "scale": ("memory_limit", "cluster"),
     "shapes": (
         "small",

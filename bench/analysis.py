@@ -1,21 +1,19 @@
-"""Rules, expressions and reducts, against DuckDB, hand-written Polars and scikit-rough."""
+"""Rule tables, expressions and small files, against DuckDB and hand-written Polars."""
 
-import json
-import os
-import subprocess
-from pathlib import Path
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
 
 import duckdb
-import numpy as np
 import polars as pl
 from polars.testing import assert_frame_equal, assert_series_equal
 
 import rsframe as rs
 from bench import tables
-from bench.race import Timed, report, timed
+from bench.race import report, timed
 from bench.tables import DECISION
 
 ROWS = 2_000_000
+BY = [f"a{at}" for at in range(4, 10)]
 
 
 def rules(folder):
@@ -26,7 +24,8 @@ def rules(folder):
     del frame
     ours = timed(lambda: rs.granulate(source, DECISION).rules())
     duckdb.execute("SET enable_progress_bar = false")
-    # One GROUP BY with a count for each class is DuckDB's fastest form.
+    # One GROUP BY with a count for each class is DuckDB's fastest form. It is told the classes,
+    # and does not sort, though rsframe does.
     classes = ours.result[DECISION].unique().sort().to_list()
     counts = ", ".join(f"count(*) FILTER (y = '{label}')" for label in classes)
     query = f"""
@@ -38,59 +37,65 @@ def rules(folder):
         SELECT {names}, y, support, support / (SELECT sum(class_size) FROM sizes) AS strength,
             support / size AS certainty, support / class_size AS coverage
         FROM pairs JOIN sizes USING (y) WHERE support > 0"""
-    theirs = timed(lambda: duckdb.sql(f"{query} ORDER BY {names}, y").to_arrow_table())
-    assert_frame_equal(ours.result.cast({pl.Enum: pl.String}), pl.DataFrame(theirs.result))
-    report("rule table of 4M rows of 12 strings", ours, "DuckDB", theirs, 3)
+    theirs = timed(lambda: duckdb.sql(query).to_arrow_table())
+    found = pl.DataFrame(theirs.result).cast(ours.result.schema)
+    assert_frame_equal(ours.result, found.sort(pl.selectors.enum()))
+    report("rule table of 4M rows of 12 strings", ours, "DuckDB", theirs)
 
 
 def expressions(folder):
-    frame = tables.coded(ROWS)
-    by, label = [f"a{at}" for at in range(4, 10)], pl.col(DECISION)
-    inside, support = label == 0, pl.len().over(*by, label)
-    share = inside.mean().over(by)
+    label, inside = pl.col(DECISION), pl.col("inside")
+    frame = tables.coded(ROWS).with_columns(inside=label == 0)
+    support = pl.len().over(*BY, label)
+    # Polars streams a window of floats, and not one of Booleans, so this is the fastest spelling.
+    share = inside.cast(pl.Float64).mean().over(BY)
     region = pl.when(share >= 0.9).then(0).when(share <= 0.1).then(2).otherwise(1)
     pairs = {
-        "membership": (inside.rough.membership(by), share),
-        "lower": (inside.rough.lower(by), inside.all().over(by)),
-        "upper": (inside.rough.upper(by), inside.any().over(by)),
-        "boundary": (inside.rough.boundary(by), (inside.any() & ~inside.all()).over(by)),
-        "region": (inside.rough.region(by, thresholds=(0.9, 0.1)).to_physical(), region),
-        "support": (label.rough.support(by), support),
-        "strength": (label.rough.strength(by), support / pl.len()),
-        "certainty": (label.rough.certainty(by), support / pl.len().over(by)),
-        "coverage": (label.rough.coverage(by), support / pl.len().over(label)),
-        "consistent": (label.rough.consistent(by), (label.min() == label.max()).over(by)),
+        "`membership`": (inside.rough.membership(BY), share),
+        "`lower`": (inside.rough.lower(BY), share == 1),
+        "`region`": (inside.rough.region(BY, thresholds=(0.9, 0.1)).to_physical(), region),
+        "`support`": (label.rough.support(BY), support),
+        "`certainty`": _certainties(label),
+        "`coverage`": (label.rough.coverage(BY), support / pl.len().over(label)),
+        "`consistent`": (label.rough.consistent(BY), label.min().over(BY) == label.max().over(BY)),
     }
     for name, pair in pairs.items():
         ours, theirs = (timed(frame.lazy().select(result=expr).collect) for expr in pair)
         assert_series_equal(ours.result["result"], theirs.result["result"], check_dtypes=False)
-        report(f"`{name}` expression, 2M rows", ours, "`.over()` by hand", theirs, 1)
+        report(f"{name}, 2M rows", ours, "`.over()` by hand", theirs)
 
 
-def reducts(folder):
-    frame = tables.coded(ROWS)
-    gamma = timed(lambda: rs.granulate(frame, DECISION).dependency())
-    reduct = timed(lambda: rs.granulate(frame, DECISION).reduct().attributes)
-    jobs = "γ of 2M rows", f"greedy reduct of 2M rows, {len(reduct.result)} attributes long"
-    if not (python := os.environ.get("SKROUGH_PYTHON")):
-        report(jobs[0], gamma, "set SKROUGH_PYTHON to compare")
-        report(jobs[1], reduct, "set SKROUGH_PYTHON to compare")
-        return
-    np.save(folder / "table.npy", frame.to_numpy())
-    script = Path(__file__).with_name("skrough_peer.py")
-    output = subprocess.check_output([python, "-P", "-W", "ignore", script, folder / "table.npy"])
-    their_gamma, their_reduct = (Timed(*each) for each in json.loads(output))
-    assert abs(gamma.result - their_gamma.result) < 1e-12
-    assert len(reduct.result) <= their_reduct.result + 1
-    report(jobs[0], gamma, "scikit-rough", their_gamma, 15)
-    report(jobs[1], reduct, f"scikit-rough, {their_reduct.result} long", their_reduct, 15)
-
-
-def summaries(folder):
-    frame = tables.ruled(1_000_000)
-    limits = {"min_certainty": 0.9, "min_support": 100}
-    found = timed(lambda: rs.granulate(frame, DECISION).algorithm(**limits))
-    report(f"approximate algorithm of 1M noisy rows, {len(found.result)} rules", found)
+def expression_memory(folder):
     source = folder / "rows.parquet"
-    tables.mixed(10_000_000).write_parquet(source)
-    report("explore 10M mixed rows", timed(lambda: rs.explore(source, DECISION)))
+    tables.as_text(tables.coded(ROWS).select(*BY, DECISION), "x" * 60).write_parquet(source)
+    ours, theirs = (_in_a_new_process(_certainty_of_file, source, side) for side in (0, 1))
+    assert_frame_equal(ours.result, theirs.result)
+    peer = f"`.over()` by hand, in {theirs.peak / 1e9:.2f} GB"
+    report("`certainty`, 2M rows of long strings", ours, peer, theirs)
+
+
+def small_files(folder):
+    for at, part in enumerate(tables.as_text(tables.coded(1_000_000)).iter_slices(1_000)):
+        part.write_csv(folder / f"{at:04}.csv")
+        part.write_parquet(folder / f"{at:04}.parquet")
+    ours, theirs = (
+        timed(lambda files=folder / pattern: rs.granulate(files, DECISION))
+        for pattern in ("*.csv", "*.parquet")
+    )
+    assert_frame_equal(ours.result.rules(), theirs.result.rules())
+    report("count 1,000 CSV files of 1,000 rows", ours, "rsframe on Parquet files", theirs)
+
+
+def _certainties(label):
+    return label.rough.certainty(BY), pl.len().over(*BY, label) / pl.len().over(BY)
+
+
+def _certainty_of_file(source, side):
+    certainty = _certainties(pl.col(DECISION))[side]
+    return timed(pl.scan_parquet(source).select(result=certainty).collect)
+
+
+def _in_a_new_process(job, *arguments):
+    """Polars keeps freed memory, so one side's peak would hide the other's."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(job, *arguments).result()

@@ -1,4 +1,4 @@
-"""Time scikit-rough on a saved array whose last column is the decision.
+"""Time scikit-rough on a saved array of codes from 0, whose last column is the decision.
 
 It needs NumPy 1, so this runs in an environment of its own and prints its results as JSON.
 """
@@ -8,16 +8,14 @@ import sys
 import time
 
 import numpy as np
-import pandas as pd
 from skrough.algorithms.reducts import get_approx_reduct_greedy_heuristic
-from skrough.dataprep import prepare_factorized_data
 from skrough.disorder_measures import entropy
 from skrough.rough import get_gamma_value
 
 
 def gamma(table):
-    x, x_counts, y, y_count = prepare_factorized_data(pd.DataFrame(table), table.shape[1] - 1)
-    return get_gamma_value(x, x_counts, y, y_count, list(range(x.shape[1])))
+    sizes, attributes = table.max(axis=0) + 1, list(range(table.shape[1] - 1))
+    return get_gamma_value(table[:, :-1], sizes[:-1], table[:, -1], sizes[-1], attributes)
 
 
 def reduct_length(table):
