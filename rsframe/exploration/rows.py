@@ -1,13 +1,14 @@
 """The rows under exploration: all of them counted, and a sample kept for the searches."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import polars as pl
 
 from rsframe.analysis.granulation import granulate
 from rsframe.analysis.table import DecisionTable
 from rsframe.binning.choice import SAMPLE_ROWS
-from rsframe.columns import free_name
+from rsframe.columns import column, free_name
 from rsframe.counting.granules import count_now
 from rsframe.counting.sample import Sample
 from rsframe.counting.survey import Survey
@@ -60,6 +61,13 @@ class ExploredRows:
     @property
     def is_sampled(self) -> bool:
         return self.sample.height + self.copies < self.prepared.survey.rows
+
+    @cached_property
+    def sampled_class_sizes(self) -> pl.Series:
+        """The weight of each class that the sample has, in no set order."""
+        size = pl.len() if self.weight is None else column(self.weight).sum()
+        classes = self.sample.group_by(map(column, self.table.decision))
+        return classes.agg(size.alias(free_name(COUNT, self.table.decision)))[:, -1]
 
     def for_segments(self) -> DecisionTable:
         """The largest table in which no row gives away another's class.

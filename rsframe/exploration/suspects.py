@@ -1,5 +1,6 @@
 """Columns that are kept, but that the reader should doubt."""
 
+import numpy as np
 import polars as pl
 
 from rsframe.analysis.granulation import granulate
@@ -27,7 +28,7 @@ def leaks(rows: ExploredRows, importance: pl.DataFrame) -> list[Finding]:
 
 def _telling_gaps(rows: ExploredRows, name: str) -> str:
     """The class that a column is filled for, or empty for, and for no other."""
-    if not rows.sample[name].has_nulls():
+    if not _splits_like_a_class(rows, name):
         return ""
     by = column(name).is_null().alias(name)
     edges = granulate(rows.sample, rows.table.decision, by, weight=rows.weight).flow_graph().edges
@@ -41,3 +42,13 @@ def _telling_gaps(rows: ExploredRows, name: str) -> str:
     state = "empty" if rule["source_label"].endswith("true") else "filled"
     exactly = "exactly" if rule["certainty"] == rule["coverage"] == 1 else "almost exactly"
     return f"is {state} {exactly} where {rule['target_label']}"
+
+
+def _splits_like_a_class(rows: ExploredRows, name: str) -> bool:
+    """Whether a column is empty, or filled, for about as many rows as some class has."""
+    is_empty = rows.sample.select(column(name).is_null()).to_series().to_numpy()
+    if not is_empty.any():
+        return False
+    weights = None if rows.weight is None else rows.sample[rows.weight].to_numpy()
+    sides = np.bincount(is_empty, weights)[:, None]
+    return bool(np.isclose(sides, rows.sampled_class_sizes.to_numpy(), rtol=0.02).any())

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import polars as pl
 
 from rsframe.analysis.induction.wording import premises_in_words
-from rsframe.columns import column, free_name
 from rsframe.display.document import percent
 from rsframe.display.text import cells, counted
 from rsframe.exploration import prediction
@@ -181,12 +180,7 @@ def _ranking(report: Results) -> str:
 
 
 def _small_classes(report: Results) -> str:
-    tested = report._trial.rows
-    sizes = tested.sample.group_by(report.decision).agg(
-        (pl.len() if tested.weight is None else column(tested.weight).sum()).alias(
-            free_name("rows", report.decision)
-        )
-    )[:, -1]
+    sizes = report._trial.rows.sampled_class_sizes
     few = len(report._rows.prepared.survey.class_sizes) - int((sizes >= _FEW_ROWS).sum())
     if not few:
         return ""
