@@ -121,10 +121,7 @@ class Attribute:
 
     def decode(self, code: pl.Expr) -> pl.Expr:
         """The values or bin labels that codes stand for, under the attribute's name."""
-        if self._is_whole_enum:
-            # Twice as fast as a look-up. The code of null is past the last category.
-            code = code.cat.to(self.listing.dtype, strict=False)
-        elif self.values is not None:
+        if self.values is not None:
             code = pl.lit(self.values.extend_constant(None, 1)).gather(code)
         return code.alias(self.name)
 
@@ -172,14 +169,6 @@ class Attribute:
             return (offset - self._start if self._start else offset).reinterpret(signed=False)
         places = pl.int_range(self.size, dtype=pl.UInt32, eager=True)
         return values.replace_strict(self.listing, places, default=None)
-
-    @cached_property
-    def _is_whole_enum(self) -> bool:
-        """Whether the values are all the categories of an Enum, in its order."""
-        values = self.values
-        if values is None or not isinstance(values.dtype, pl.Enum):
-            return False
-        return values.cast(pl.String).equals(values.dtype.categories)
 
     @cached_property
     def _enum(self) -> pl.Enum:
