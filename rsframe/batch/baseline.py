@@ -71,7 +71,7 @@ class Baseline:
         """The values of the training rows, or None if no value can be unseen."""
         if self.attribute.values is None or self.attribute.cuts is not None:
             return None
-        return frozenset(self.attribute.listing.filter(self.cell_of[:-2] != UNSEEN))
+        return frozenset(self.attribute.listing.filter(self.cell_of[:-2] != UNSEEN).to_list())
 
     def cell(self, values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         """The cell of each value."""

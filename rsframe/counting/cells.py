@@ -77,11 +77,11 @@ def count_tables(
 
     codes = np.empty((len(attributes), rows.height), np.uint32)
     for at, bundle in enumerate(bundles):
-        lengths = [*shape(bundle.axes), n_classes]
-        digits = np.unravel_index(rows[f"bundle{at}"].to_numpy(), lengths)
-        for member in bundle.members:
-            if member < len(attributes):
-                codes[member] = digits[bundle.place(member)]
+        rest = rows[f"bundle{at}"].to_numpy() // n_classes
+        for axis in reversed(bundle.axes):
+            rest, below = rest // axis.length, rest
+            if axis.attribute in bundle.members:
+                codes[axis.attribute] = below - rest * axis.length
     weights = rows[COUNT].cast(pl.Float64).to_numpy() if COUNT in rows else np.ones(rows.height)
     sample = CodedRows(codes, rows[CLASS].to_numpy().astype(np.intp), weights)
     return CellCounts([counts[at] for at in range(len(tables))], regions, sample)

@@ -144,8 +144,9 @@ def fuse(tables: Sequence[Axes], capacity: int) -> list[Bundle]:
                 if held := sides[at].get(axis.attribute):
                     size, axis = size // held.length, held.joined(axis)
                 size, changed[axis.attribute] = size * axis.length, axis
-            width = len(sides[at].keys() | changed.keys())
-            if size <= max(capacity, sizes[at]) and width <= _MOST_AXES:
+            if size > capacity and size > sizes[at]:
+                continue
+            if (width := len(sides[at].keys() | changed.keys())) <= _MOST_AXES:
                 # Each new axis costs every row a step, so the fewest come before the least growth.
                 fitting.append((width - len(sides[at]), size / sizes[at], at, size, changed))
         if fitting:

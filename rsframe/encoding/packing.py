@@ -32,7 +32,9 @@ def pack(digits: Sequence[pl.Expr], radices: Sequence[int]) -> pl.Expr:
     half, dtype = len(digits) // 2, unsigned(math.prod(radices))
     high, low = pack(digits[:half], radices[:half]), pack(digits[half:], radices[half:])
     scale = constant(math.prod(radices[half:]), math.prod(radices))
-    return narrowed(high, dtype) * scale + narrowed(low, dtype)
+    # A packed half is no wider than the whole. Only a lone digit may come in any dtype.
+    high = narrowed(high, dtype) if half == 1 else high
+    return high * scale + (narrowed(low, dtype) if len(digits) == 2 else low)
 
 
 def unpack(word: pl.Expr, radices: Sequence[int]) -> list[pl.Expr]:
