@@ -19,7 +19,7 @@ from rsframe.batch.baseline import (
     baselines_of,
     stability_terms,
 )
-from rsframe.batch.portions import Portion, grouped, joined, sample_of
+from rsframe.batch.portions import Detail, Portion, grouped, joined, sample_of
 from rsframe.columns import numbered
 from rsframe.encoding.inputs import inputs_of
 from rsframe.engine.streaming import batches_of
@@ -57,7 +57,7 @@ class Census:
     watched: Watched
     files: Sequence[Sequence[Portion]]
     cells: Floats
-    is_estimate: bool
+    detail: Detail
 
     @cached_property
     def total(self) -> Floats:
@@ -91,57 +91,65 @@ class Census:
 
 
 def take_census(
-    portions: Sequence[Portion], watched: Sequence[Watched], advance: Advance, *, sampled: bool
+    portions: Sequence[Portion], watched: Sequence[Watched], advance: Advance, detail: Detail
 ) -> list[Census]:
-    """Count in full, or estimate large portions from a sample of their rows."""
-    cells, is_estimate = np.zeros((len(watched), len(portions), CELLS)), False
-    for places, frame, sizes in _readings(portions, watched, sampled) if watched else ():
+    """Count each column, in at least this much detail. Samples are scaled up to all the rows."""
+    if not watched:
+        return []
+    cells, least = np.zeros((len(watched), len(portions), CELLS)), Detail.ALL
+    names, codes = [each.column for each in watched], [each.cell for each in watched]
+    for reading in _readings(portions, names, detail):
+        places, sizes = reading.places, reading.sizes
         rows = np.array([portions[at].rows for at in places])
         with joined([portions[at] for at in places]).reading():
-            cells[:, places] = (
-                _counted(frame, sizes, watched) * (rows / np.maximum(sizes, 1))[:, None]
-            )
-        is_estimate |= sum(sizes) < rows.sum()
+            counts = _counted(reading.frame, sizes, codes)
+        cells[:, places] = counts * (rows / np.maximum(sizes, 1))[:, None]
+        least = min(least, reading.detail)
         advance(int(rows.sum()))
     files = [list(same) for _, same in groupby(portions, lambda portion: portion.path)]
     starts = np.cumsum([0, *map(len, files[:-1])])
     return [
-        Census(each, files, np.add.reduceat(own, starts), is_estimate)
+        Census(each, files, np.add.reduceat(own, starts), least)
         for each, own in zip(watched, cells, strict=True)
     ]
 
 
+class _Reading(NamedTuple):
+    """A frame to count, with the portions that it stands for and the rows that it has of each."""
+
+    frame: pl.LazyFrame
+    places: list[int]
+    sizes: list[int]
+    detail: Detail
+
+
 def _readings(
-    portions: Sequence[Portion], watched: Sequence[Watched], sampled: bool
-) -> Iterator[tuple[list[int], pl.LazyFrame, list[int]]]:
-    """Frames to count, each with the portions that it stands for and the rows it has of each."""
+    portions: Sequence[Portion], names: Sequence[str], detail: Detail
+) -> Iterator[_Reading]:
     total, samples = sum(each.rows for each in portions), {}
-    names = [each.column for each in watched]
     for span in grouped(portions):
         some = portions[span.start : span.stop]
-        sample = sample_of(some[0], names, total) if sampled and len(span) == 1 else None
-        if sample is None:
-            yield list(span), joined(some).frame(), [each.rows for each in some]
-        else:
+        if sample := len(span) == 1 and sample_of(some[0], names, total, detail):
             samples[span.start] = sample
+        else:
+            sizes = [each.rows for each in some]
+            yield _Reading(joined(some).frame(), list(span), sizes, Detail.ALL)
         # Planning the count of a sample takes longer than running it, so several share one.
         if samples and (len(samples) == _SAMPLES_AT_ONCE or span.stop == len(portions)):
-            yield (
-                list(samples),
-                pl.concat(samples.values()).lazy(),
-                list(map(len, samples.values())),
-            )
+            frames, details = zip(*samples.values(), strict=True)
+            sizes = list(map(len, frames))
+            yield _Reading(pl.concat(frames).lazy(), list(samples), sizes, min(details))
             samples = {}
 
 
-def _counted(frame: pl.LazyFrame, sizes: Sequence[int], watched: Sequence[Watched]) -> Floats:
+def _counted(frame: pl.LazyFrame, sizes: Sequence[int], codes: Sequence[pl.Expr]) -> Floats:
     """For each column, the rows in each cell of each run of `sizes` rows."""
-    counts, ends, done = np.zeros((len(watched), len(sizes) * CELLS)), np.cumsum(sizes[:-1]), 0
-    for batch in batches_of(frame.select(numbered([each.cell for each in watched]))):
+    counts, ends, done = np.zeros((len(codes), len(sizes) * CELLS)), np.cumsum(sizes[:-1]), 0
+    for batch in batches_of(frame.select(numbered(codes))):
         offsets: NDArray[np.intp] | int = 0
         if len(sizes) > 1:
             offsets = CELLS * np.searchsorted(ends, np.arange(done, done + len(batch)), "right")
         for own, cells in zip(counts, batch, strict=True):
             own += np.bincount(cells.to_numpy() + offsets, minlength=len(own))
         done += len(batch)
-    return counts.reshape(len(watched), len(sizes), CELLS)
+    return counts.reshape(len(codes), len(sizes), CELLS)

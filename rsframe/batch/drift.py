@@ -12,7 +12,7 @@ import polars as pl
 
 from rsframe.batch.baseline import NULL, UNSEEN, chance, stability_terms
 from rsframe.batch.census import Census, Watched, take_census, watched_columns
-from rsframe.batch.portions import Portion, joined, measure
+from rsframe.batch.portions import Detail, Portion, joined, measure
 from rsframe.encoding.inputs import needs_of
 from rsframe.errors import listing
 from rsframe.io.source import Source, SourceLike, open_source
@@ -28,6 +28,8 @@ _HIGH_PSI = 0.25
 _HIGH_RISE = 0.05
 _RARE_CHANCE = 1e-6
 _EXACT_ROWS = 300_000
+# The largest shares of a file that each kind of sample could overlook.
+_MISSED_BY_WINDOWS, _MISSED_BY_SAMPLES = 1 / 3, 0.02
 
 
 def drift(
@@ -43,7 +45,7 @@ def drift(
     portions, watched = prepared(predictor, open_source(source, **read))
     rows = sum(portion.rows for portion in portions)
     with runtime.bounded(), runtime.step("Comparing", rows, "rows") as advance:
-        return shares(take_census(portions, watched, advance, sampled=False))
+        return shares(take_census(portions, watched, advance, Detail.ALL))
 
 
 def inspect(
@@ -51,25 +53,29 @@ def inspect(
 ) -> list[Census]:
     """Count a batch's columns, from a sample if it is large.
 
-    A column whose sample is halfway to a limit is counted in full, so that an unlucky sample of
-    sorted rows is never the reason for a warning or a refusal.
+    A column whose sample is halfway to a limit is looked at more closely, so that an unlucky
+    sample of sorted rows is never the reason for a warning or a refusal.
     """
 
-    def is_doubtful(census: Census) -> bool:
+    def needed(census: Census) -> Detail:
         sizes = census.sizes()
-        return bool(
-            (census.psi() or 0) > _HIGH_PSI / 2
-            or (census.excess(beyond_chance=True) > sizes * _HIGH_RISE / 2).any()
-            or (census.excess(beyond_chance=False) > sizes * max_unknown / 2).any()
-        )
+        has_risen = census.excess(beyond_chance=True) > sizes * _HIGH_RISE / 2
+        may_stop = census.excess(beyond_chance=False) > sizes * max_unknown / 2
+        if (has_risen | may_stop).any():
+            return Detail.ALL
+        return Detail.SPREAD if (census.psi() or 0) > _HIGH_PSI / 2 else Detail.WINDOWS
 
-    rows = sum(portion.rows for portion in portions)
+    first = Detail.WINDOWS if max_unknown > _MISSED_BY_WINDOWS else Detail.SPREAD
+    if max_unknown < _MISSED_BY_SAMPLES or sum(each.rows for each in portions) <= _EXACT_ROWS:
+        first = Detail.ALL
     with runtime.step("Checking", unit="rows") as advance:
-        found = take_census(portions, watched, advance, sampled=rows > _EXACT_ROWS)
-        doubtful = [each for each in found if each.is_estimate and is_doubtful(each)]
-        again = take_census(portions, [each.watched for each in doubtful], advance, sampled=False)
-    exact = dict(zip(doubtful, again, strict=True))
-    return [exact.get(each, each) for each in found]
+        found = take_census(portions, watched, advance, first)
+        for detail in Detail.SPREAD, Detail.ALL:
+            doubtful = [each for each in found if each.detail < needed(each) == detail]
+            again = take_census(portions, [each.watched for each in doubtful], advance, detail)
+            closer = dict(zip(doubtful, again, strict=True))
+            found = [closer.get(each, each) for each in found]
+    return found
 
 
 def shares(columns: Sequence[Census]) -> pl.DataFrame:

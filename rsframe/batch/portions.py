@@ -1,7 +1,8 @@
 """A source as a row of measured portions, with small ones grouped to share a query."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from itertools import accumulate
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import polars as pl
 import polars.selectors as cs
 
 from rsframe.engine.faults import reading_file
+from rsframe.engine.streaming import batches_of
 from rsframe.errors import ReadError
 from rsframe.io.parts import Part, row_groups
 from rsframe.io.source import Needs, Source
@@ -25,6 +27,16 @@ _DECODED_CELLS = 16_000_000
 _WINDOW_ROWS = 4096
 _ROWS_PER_WINDOW = 1_000_000
 _SAMPLE_ROWS = 32_768
+
+
+class Detail(IntEnum):
+    """Which of a portion's rows are looked at, from the cheapest to the surest."""
+
+    WINDOWS = 0
+    """A few runs of rows, with the rest skipped. Sorted rows can mislead it."""
+    SPREAD = 1
+    """Rows drawn at random while all are read."""
+    ALL = 2
 
 
 @dataclass(frozen=True)
@@ -81,33 +93,51 @@ def ungrouped(frame: pl.DataFrame, portions: Sequence[Portion]) -> list[pl.DataF
     ]
 
 
-def sample_of(portion: Portion, names: Sequence[str], total: int) -> pl.DataFrame | None:
-    """Some rows of one portion among `total` rows, or None if there is no skipping the others."""
+def sample_of(
+    portion: Portion, names: Sequence[str], total: int, detail: Detail
+) -> tuple[pl.DataFrame, Detail] | None:
+    """Some rows of one portion among `total` rows, and how they were drawn. None means all."""
+    if detail == Detail.ALL:
+        return None
     source, wanted = portion.source, max(_SAMPLE_ROWS * portion.rows // total, _WINDOW_ROWS)
     if portion.rows <= wanted:
         return None
-    if isinstance(source.data, pl.DataFrame):
-        rows = source.data.select(cs.by_name(names))
-    elif source.parts and source.parts[0].format == "parquet" and source.where is None:
-        # In one query Polars would open all the windows at once, each with its row group in memory.
-        with source.reading():
-            scans = (replace(source, parts=(part,)).frame() for part in _windows(portion, total))
-            rows = pl.concat(scan.select(cs.by_name(names)).collect() for scan in scans)
-    else:
-        return None
-    places = np.random.default_rng(0).choice(len(rows), min(wanted, len(rows)), replace=False)
-    return rows[np.sort(places)]
+    windows = _windows(portion, total) if detail == Detail.WINDOWS else []
+    share = min(wanted / (len(windows) * _WINDOW_ROWS or portion.rows), 1)
+    random, drawn = np.random.default_rng(0), []
+    with source.reading():
+        if isinstance(source.data, pl.DataFrame):
+            batches: Iterable[pl.DataFrame] = [source.data.select(cs.by_name(names))]
+        elif windows:
+            # In one query Polars would open them all at once, each with its row group in memory.
+            scans = (replace(source, parts=(part,)).frame() for part in windows)
+            batches = (scan.select(cs.by_name(names)).collect() for scan in scans)
+        else:
+            batches = batches_of(joined([portion]).frame().select(cs.by_name(names)))
+        for batch in batches:
+            places = random.choice(len(batch), random.binomial(len(batch), share), replace=False)
+            drawn.append(_detached(batch[np.sort(places)]))
+    return pl.concat(drawn), Detail.WINDOWS if windows else Detail.SPREAD
+
+
+def _detached(rows: pl.DataFrame) -> pl.DataFrame:
+    """A copy whose text does not keep all the text of its batch in memory."""
+    return rows.with_columns(cs.string() + "") if pl.String in rows.dtypes else rows
 
 
 def _windows(portion: Portion, total: int) -> list[Part]:
-    """Evenly spread runs of a file's rows. Any stretch of over a third of it meets one."""
-    (part,) = portion.source.parts
-    count = max(min(total // _ROWS_PER_WINDOW, 64) * portion.rows // total, 2)
-    if portion.rows <= 24 * count * _WINDOW_ROWS:
-        return list(_digestible(portion))
-    rows = part.rows or range(portion.rows)
+    """Evenly spread runs of a file's rows, or none if they would save no reading.
+
+    Any stretch of over a third of the file meets one.
+    """
+    parts, count = portion.source.parts, min(total // _ROWS_PER_WINDOW, 64)
+    count = max(count * portion.rows // total, 2)
+    can_skip = parts and parts[0].format in ("parquet", "ipc") and portion.source.where is None
+    if not can_skip or portion.rows <= 24 * count * _WINDOW_ROWS:
+        return []
+    rows = parts[0].rows or range(portion.rows)
     starts = (at * len(rows) // (count + 1) - _WINDOW_ROWS // 2 for at in range(1, count + 1))
-    return [replace(part, rows=rows[start : start + _WINDOW_ROWS]) for start in starts]
+    return [replace(parts[0], rows=rows[start : start + _WINDOW_ROWS]) for start in starts]
 
 
 def file_state(path: str) -> tuple[int, int, int] | None:

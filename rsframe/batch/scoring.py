@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -27,8 +26,9 @@ from rsframe.errors import DriftError, OptionError, listing, warn
 from rsframe.io.atomic import PathLike
 from rsframe.io.source import Needs, Source, SourceLike
 from rsframe.options import require_known, require_number
+from rsframe.prediction.memo import Memo
 from rsframe.prediction.predictor import Predictor
-from rsframe.prediction.scoring import kept_columns, open_for_scoring, score_plan
+from rsframe.prediction.scoring import kept_columns, open_for_scoring, transform_of
 from rsframe.runtime.cluster import slots
 from rsframe.runtime.memory import MemoryLimit
 from rsframe.runtime.runtime import Runtime
@@ -71,13 +71,13 @@ def score_parquet(
     with runtime.bounded():
         opened, scans = _repeatable(opened.settled(needs), dict.fromkeys(kept) | needs)
         watched = watched_columns(predictor, opened)
-        transform = partial(_scored, predictor, [(w.values, w.dtype) for w in watched], options)
+        inputs = [(each.values, each.dtype) for each in watched]
         # Folders' names carry partition columns even if they are not kept, so they may clash too.
         if keys := {key: column(key) for key in opened.partition_columns if key not in kept}:
-            transform(keys, opened.frame())
+            transform_of(predictor, inputs, keys, gathered, options)
         given = sorted((name, value) for name, value in options.items() if value is not None)
         stamp = {"model": predictor.fingerprint, "options": repr(given)}
-        job = Job(partial(transform, kept), needs, stamp, runtime)
+        job = Job(_Scoring(predictor, inputs, kept, options), needs, stamp, runtime)
         with planned(opened, scans, target, job) as batch:
             columns = drift.inspect(batch.portions, watched, max_unknown, runtime)
             if message := drift.refusal(columns, max_unknown):
@@ -130,24 +130,34 @@ def _repeatable(source: Source, used: Needs) -> tuple[Source, Scans]:
     return source, scans
 
 
-def _scored(
-    predictor: Predictor,
-    inputs: Sequence[Typed],
-    options: dict[str, Any],
-    kept: dict[str, pl.Expr],
-    frame: pl.LazyFrame,
-) -> pl.LazyFrame:
+@dataclass(frozen=True, eq=False)
+class _Scoring:
     """The kept columns and the scores, with the prediction as `COUNTED`, asked for or not."""
-    score = partial(score_plan, predictor, frame, inputs, look_up=gathered)
-    plan, name = score(kept=kept, **options), f"{options.get('prefix') or ''}prediction"
-    if options.get("outputs") is None or name in plan.collect_schema().keys() - kept.keys():
-        return plan.with_columns(column(name).alias(COUNTED))
-    # A kept column may have the prediction's name, so the kept ones go by number for a moment.
-    outputs = plan.collect_schema().names()[len(kept) :]
-    apart = {f"{COUNTED}.{at}": old for at, old in enumerate(kept)}
-    renamed = {new: kept[old].alias(new) for new, old in apart.items()}
-    options = options | {"outputs": [*outputs, name]}
-    return score(kept=renamed, **options).rename({name: COUNTED} | apart)
+
+    predictor: Predictor
+    inputs: Sequence[Typed]
+    kept: dict[str, pl.Expr]
+    options: dict[str, Any]
+    memo: Memo = field(default_factory=Memo)
+    """Building the expressions takes longer than scoring a small file, so all files share them."""
+
+    def __call__(self, frame: pl.LazyFrame) -> pl.LazyFrame:
+        return self.memo.recall(None, None, lambda: self._built(frame))(frame)
+
+    def _built(self, first: pl.LazyFrame) -> Callable[[pl.LazyFrame], pl.LazyFrame]:
+        kept, options = self.kept, self.options
+        asked = transform_of(self.predictor, self.inputs, kept, gathered, options)
+        name = f"{options.get('prefix') or ''}prediction"
+        is_all = options.get("outputs") is None
+        outputs = [name] if is_all else asked(first).collect_schema().names()[len(kept) :]
+        if name in outputs:
+            return lambda frame: asked(frame).with_columns(column(name).alias(COUNTED))
+        # A kept column may have the prediction's name, so the kept ones go by number for a moment.
+        apart = {f"{COUNTED}.{at}": old for at, old in enumerate(kept)}
+        renamed = {new: kept[old].alias(new) for new, old in apart.items()}
+        options = options | {"outputs": [*outputs, name]}
+        more = transform_of(self.predictor, self.inputs, renamed, gathered, options)
+        return lambda frame: more(frame).rename({name: COUNTED} | apart)
 
 
 def _predicted(predictor: Predictor, counts: Counter[str]) -> pl.DataFrame:

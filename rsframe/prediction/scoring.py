@@ -33,12 +33,12 @@ def score_source(
     """The kept columns and the scores: a DataFrame for rows in memory, and otherwise a plan."""
     if (rows := source.data) is None:
         inputs, kept = inputs_of(predictor.attributes, source), kept_columns(source, keep)
-        return score_plan(predictor, inputs.frame, inputs.columns, kept, listed, **options)
+        return transform_of(predictor, inputs.columns, kept, listed, options)(inputs.frame)
     is_lazy = isinstance(rows, pl.LazyFrame)
 
     def build() -> Callable[[pl.LazyFrame], pl.LazyFrame]:
         inputs, kept = inputs_of(predictor.attributes, source).columns, kept_columns(source, keep)
-        return _transform(predictor, inputs, kept, listed if is_lazy else gathered, options)
+        return transform_of(predictor, inputs, kept, listed if is_lazy else gathered, options)
 
     transform = None
     if predictor.memo is not None:
@@ -58,16 +58,18 @@ def kept_columns(source: Source, keep: Columns | None) -> dict[str, pl.Expr]:
     return resolve(source, source.columns if keep is None else keep, "keep")
 
 
-def score_plan(
+def transform_of(
     predictor: Predictor,
-    frame: pl.LazyFrame,
     inputs: Sequence[Typed],
     kept: dict[str, pl.Expr],
     look_up: LookUp,
-    **options: Any,
-) -> pl.LazyFrame:
-    """The kept columns and then the scores, where `inputs` has a column for each attribute."""
-    return _transform(predictor, inputs, kept, look_up, options)(frame)
+    options: dict[str, Any],
+) -> Callable[[pl.LazyFrame], pl.LazyFrame]:
+    """From a frame to its kept columns and scores. `inputs` has a column for each attribute."""
+    stages, scores = _formula(predictor, inputs, pl.col, look_up, **options)
+    refuse_clashes(scores, kept)
+    columns = [*kept.values(), *named(scores)]
+    return lambda frame: stages.on_frame(frame).select(columns)
 
 
 def score_struct(predictor: Predictor, struct: pl.Expr, **options: Any) -> pl.Expr:
@@ -93,19 +95,6 @@ def score_struct(predictor: Predictor, struct: pl.Expr, **options: Any) -> pl.Ex
         return stages.on_struct(values).struct.eval(named(scores)).alias("scores")
 
     return with_dtypes([struct], build)
-
-
-def _transform(
-    predictor: Predictor,
-    inputs: Sequence[Typed],
-    kept: dict[str, pl.Expr],
-    look_up: LookUp,
-    options: dict[str, Any],
-) -> Callable[[pl.LazyFrame], pl.LazyFrame]:
-    stages, scores = _formula(predictor, inputs, pl.col, look_up, **options)
-    refuse_clashes(scores, kept)
-    columns = [*kept.values(), *named(scores)]
-    return lambda frame: stages.on_frame(frame).select(columns)
 
 
 def _of_fields(
