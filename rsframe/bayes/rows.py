@@ -33,7 +33,7 @@ CALIBRATION_ROWS = 20_000
 
 # The granular method smooths between neighbouring bins and merges them afterwards, so it starts
 # from a fine grid, with more bins where each class has more rows.
-_GRID = Method("quantile", 64, many_values=3, rounds=True)
+_GRID = Method("quantile", 64, many_values=3, leeway=0.3)
 _FINER_GRIDS = {4_000: 128, 16_000: 256}
 # It learns from a sample of at most so many rows, and rows times classes.
 _MOST_ROWS, _MOST_SCORES, _FEWEST_ROWS = 1_000_000, 16_000_000, 1_000
@@ -201,10 +201,13 @@ def choose_for_model(prepared: Prepared, sample: Sample) -> Chosen:
 
 def coded_rows(universe: Universe, attributes: Sequence[Attribute], sample: Sample) -> CodedRows:
     """A sample that has a column for each attribute, as codes."""
-    codes = np.empty((len(attributes), len(sample)), np.uint32)
-    for at, attribute in enumerate(attributes):
-        values = sample.columns[attribute.name]
-        codes[at] = pl.select(
-            universe.coder(attribute).code(pl.lit(values), values.dtype)
-        ).to_series()
+    frame = pl.DataFrame({str(at): sample.columns[a.name] for at, a in enumerate(attributes)})
+    coded = frame.select(
+        universe.coder(attribute).code(pl.col(name), dtype)
+        for attribute, (name, dtype) in zip(attributes, frame.schema.items(), strict=True)
+    )
+    largest = max((attribute.size for attribute in attributes), default=0)
+    codes = np.empty((len(attributes), len(sample)), np.min_scalar_type(largest))
+    for row, column in zip(codes, coded, strict=True):
+        row[:] = column.to_numpy()
     return CodedRows(codes, sample.labels, sample.weights)

@@ -79,7 +79,10 @@ class Binning:
 
 
 def _is_quantity(values: pl.Series, method: Method) -> bool:
-    return not values.dtype.is_integer() or values.drop_nulls().n_unique() >= method.many_values
+    # The first rows settle it for most quantities.
+    return not values.dtype.is_integer() or any(
+        some.drop_nulls().n_unique() >= method.many_values for some in (values.head(200), values)
+    )
 
 
 def choose_binning(

@@ -20,6 +20,7 @@ from rsframe.options import require_choice, require_number, require_whole
 METHODS = ("auto", "mdlp", "canopy", "quantile", "width", "discernibility")
 MAX_BINS = 10_000
 _AUTO_BINS = 5
+_WIDE = (pl.Int128, pl.UInt128)
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,8 @@ class Method:
     radius: float = 0.5
     many_values: int = 33
     """An integer column with this many distinct values is a quantity, and with fewer a category."""
-    rounds: bool = False
-    """Whether cuts are round numbers and not midway between values, as "auto" always has them."""
+    leeway: float = 0.0
+    """How far a cut may move to reach a round number, as a share of an average bin's rows."""
 
     def __post_init__(self) -> None:
         require_choice("The binning method", self.name, METHODS)
@@ -43,12 +44,16 @@ class Method:
 def sorted_rows(values: pl.Series, labels: Places, weights: Floats) -> tuple[pl.Series, SortedRows]:
     """A column's distinct finite values in order, and the rows that hold them."""
     usable = values.is_finite() if values.dtype.is_float() else values.is_not_null()
-    rows = usable.arg_true()
-    order = rows.gather(values.gather(rows).arg_sort())
-    ascending, positions = values.gather(order), order.to_numpy()
-    is_new = ascending.ne_missing(ascending.shift())
-    ranks = np.cumsum(is_new.to_numpy(), dtype=np.intp) - 1
-    return ascending.filter(is_new), SortedRows(ranks, labels[positions], weights[positions])
+    rows = np.flatnonzero(usable.fill_null(False).to_numpy())
+    numbers = (values if len(rows) == len(values) else values.filter(usable)).to_physical()
+    # NumPy sorts several times faster than Polars, but has no integers of 128 bits.
+    keys = (numbers.rank("dense") if numbers.dtype in _WIDE else numbers).to_numpy()
+    order = np.argsort(keys)
+    keys, rows = keys[order], rows[order]
+    is_new = np.ones(len(keys), np.bool_)
+    is_new[1:] = keys[1:] != keys[:-1]
+    ranks = np.cumsum(is_new, dtype=np.intp) - 1
+    return values[rows[is_new]], SortedRows(ranks, labels[rows], weights[rows])
 
 
 def learn_cuts(distinct: pl.Series, rows: SortedRows, method: Method) -> pl.Series:
@@ -61,12 +66,24 @@ def learn_cuts(distinct: pl.Series, rows: SortedRows, method: Method) -> pl.Seri
     elif method.name == "canopy":
         found = methods.canopy_fractions(_places(numbers), rows.value_weights, method.radius)
         cuts = _at_fractions(numbers, found)
-    elif method.rounds or method.name == "auto":
-        places = pl.Series(_splits(rows, method), dtype=pl.Int64).unique().sort()
-        return roundest_between(distinct.gather(places - 1), distinct.gather(places))
+    elif method.leeway or method.name == "auto":
+        splits = np.unique(np.array(_splits(rows, method), np.intp))
+        # Where each value can have a bin of its own, it keeps it.
+        leeway = method.leeway / method.bins if len(distinct) > method.bins else 0
+        return round_cuts(distinct, rows.value_weights, splits, leeway)
     else:
         cuts = _at_splits(numbers, _splits(rows, method))
     return _from_physical(cuts.unique().sort(), distinct.dtype)
+
+
+def round_cuts(distinct: pl.Series, weights: Floats, splits: Places, leeway: float) -> pl.Series:
+    """The roundest cut near each split, moved past at most the share `leeway` of the weight."""
+    below = np.concatenate([[0], np.cumsum(weights)])
+    reach = below[-1] * leeway
+    first = np.searchsorted(below, below[splits] - reach).clip(1, splits)
+    last = np.searchsorted(below, below[splits] + reach, "right") - 1
+    cuts = roundest_between(distinct[first - 1], distinct[last.clip(splits, len(weights) - 1)])
+    return cuts.unique().sort()
 
 
 def discerning_cuts(

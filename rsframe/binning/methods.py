@@ -7,7 +7,9 @@ values k − 1 and k. Methods that use distances return fractions of the column'
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,7 +31,7 @@ class SortedRows:
     labels: Places
     weights: Floats
 
-    @property
+    @cached_property
     def value_weights(self) -> Floats:
         """The weight of each distinct value."""
         return np.bincount(self.ranks, self.weights).astype(np.float64)
@@ -45,11 +47,12 @@ def quantile_splits(weights: Floats, bins: int) -> list[int]:
     """
     if len(weights) <= bins:
         return list(range(1, len(weights)))
-    below = np.concatenate([[0], np.cumsum(weights)])
+    # A memoryview gives plain floats, which the loop handles several times faster than NumPy's.
+    below = np.concatenate([[0.0], np.cumsum(weights)]).data.cast("B").cast("d")
     splits, last = [], 0
     for bins_left in range(bins, 1, -1):
         target = below[last] + (below[-1] - below[last]) / bins_left
-        after = int(np.searchsorted(below, target))
+        after = bisect_left(below, target, hi=len(weights))
         nearest = after - 1 if target - below[after - 1] <= below[after] - target else after
         # Each later bin needs a value of its own.
         last = min(max(nearest, last + 1), len(weights) - bins_left + 1)

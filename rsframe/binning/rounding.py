@@ -1,6 +1,7 @@
 """Round numbers for cuts."""
 
 from decimal import ROUND_FLOOR, Context, Decimal
+from math import floor
 
 import polars as pl
 
@@ -19,8 +20,8 @@ def roundest_between(below: pl.Series, above: pl.Series) -> pl.Series:
     dtype = above.dtype
     if dtype.is_numeric():
         # By way of their digits, so that the float 0.3 counts as round.
-        pairs = zip(below.cast(pl.String), above.cast(pl.String), strict=True)
-        texts = [f"{_roundest(Decimal(low), Decimal(high)):f}" for low, high in pairs]
+        lows, highs = (map(Decimal, ends.cast(pl.String).to_list()) for ends in (below, above))
+        texts = list(map(_roundest, lows, highs))
         cuts = pl.Series(texts, dtype=pl.String).cast(dtype)
         return cuts.zip_with(cuts > below, above)
     cuts = above
@@ -31,14 +32,11 @@ def roundest_between(below: pl.Series, above: pl.Series) -> pl.Series:
     return cuts
 
 
-def _roundest(low: Decimal, high: Decimal) -> Decimal:
+def _roundest(low: Decimal, high: Decimal) -> str:
     """The multiple of the largest step among ..., 10, 5, 1, 0.5, ... that is nearest the middle."""
-    if low < 0 <= high:
-        return Decimal(0)
-    exponent = max(abs(low), abs(high)).adjusted()
-    while True:
-        for step in (Decimal(5).scaleb(exponent), Decimal(1).scaleb(exponent)):
-            first, last = (_CONTEXT.to_integral(_CONTEXT.divide(end, step)) for end in (low, high))
-            if first < last:
-                return _CONTEXT.multiply((int(first) + int(last) + 1) // 2, step)
-        exponent -= 1
+    # The gap is 1 to 10 units wide, so it holds a whole unit, and at most one multiple of 10.
+    unit = _CONTEXT.subtract(high, low).adjusted()
+    first, last = floor(low.scaleb(-unit, _CONTEXT)), floor(high.scaleb(-unit, _CONTEXT))
+    step = 10 if first // 10 < last // 10 else 5 if first // 5 < last // 5 else 1
+    units = (first // step + last // step + 1) // 2 * step
+    return str(units * 10**unit) if unit >= 0 else f"{Decimal(units).scaleb(unit, _CONTEXT):f}"

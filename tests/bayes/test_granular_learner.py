@@ -83,9 +83,17 @@ def test_correlated_attributes_are_untangled():
     assert accuracy(rs.fit(frame[:8000], "y"), frame[8000:]) > 0.94
 
 
-def test_a_group_is_kept_only_where_attributes_interact(loans):
-    groups = [each for each in term_attributes(rs.fit(loans[0], "y")) if len(each) > 1]
-    assert groups == [(0, 3)]
+def test_groups_are_kept_where_attributes_interact_and_seldom_elsewhere():
+    by_chance = 0
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        values = rng.normal(size=(6, 6_000))
+        frame = table(values, draw(rng, values.sum(axis=0) / 2 + values[0] * (values[3] > 0)))
+        groups = [each for each in term_attributes(rs.fit(frame, "y")) if len(each) > 1]
+        assert (0, 3) in groups
+        by_chance += len(groups) - 1
+    # Each fit chooses among 35 groups.
+    assert by_chance <= 4
 
 
 def test_bins_that_say_the_same_are_merged():
@@ -273,3 +281,19 @@ def test_with_nothing_to_learn_the_prior_stands(columns, labels, expected):
     model = rs.fit(frame, "y", prior="frequency")
     assert chances(model, frame) == pytest.approx(np.tile(expected, (len(labels), 1)))
     assert model._learned.performance.accuracy == max(expected)
+
+
+def test_columns_of_noise_get_few_terms():
+    rng = np.random.default_rng(11)
+    values = rng.normal(size=(40, 6_000))
+    model = rs.fit(table(values, draw(rng, 2 * values[0])), "y")
+    assert (0,) in term_attributes(model)
+    assert len(term_attributes(model)) <= 10
+
+
+def test_a_small_table_of_weak_independent_signs_is_fitted_as_well_as_by_naive_bayes():
+    rng = np.random.default_rng(12)
+    labels = rng.integers(0, 2, 3_150)
+    frame = table(np.where(rng.random((40, 3_150)) < 0.7, labels, 1 - labels), labels)
+    default, naive = (rs.fit(frame[:150], "y", method=name) for name in ("granular", "naive"))
+    assert log_loss(default, frame[150:]) < log_loss(naive, frame[150:]) + 0.015

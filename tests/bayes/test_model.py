@@ -449,9 +449,8 @@ def test_verdicts_keep_their_promise_where_naive_posteriors_do_not(method):
     scored = model.score(test, thresholds=(0.8, 0.05), target_class="upgrade")
     upgrades = (pl.col("outcome") == "upgrade").mean()
     assert scored.filter(verdict="reject").select(upgrades).item() <= 0.05
-    assert scored.select(pl.col("calibrated").mean() - upgrades).item() == pytest.approx(
-        0, abs=0.01
-    )
+    # Three standard errors of a rate among the 4,000 held-out rows.
+    assert abs(scored.select(pl.col("calibrated").mean() - upgrades).item()) < 0.02
     if method == "naive":
         sure = scored.filter(pl.col("p_upgrade") >= 0.9)
         assert sure.select(upgrades).item() < 0.8

@@ -25,10 +25,14 @@ JAGGED = 0.4
 NOMINAL = 0.3
 
 MOST_GROUP_CELLS = 4096
+MOST_GROUP_SCORES = 65_536
+MOST_CELLS_PER_ROW = 16
 # An ordered attribute in a group gets the most of these cells that fit, a nominal one twice that.
 RESOLUTIONS = (64, 48, 32, 24, 16, 12, 8, 6, 4)
 _MOST_ORDERED_CELLS = 256
 _MOST_MIXED_VALUES = 64
+# Finer wiggles than these are too small to tell whether a table is worth trying.
+_PROBES = 32
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,16 @@ class Basis:
         """
         return self._prior[1]
 
+    @cached_property
+    def probes(self) -> tuple[Floats | None, Floats | None]:
+        """The patterns by which to judge a table, each at its expected size, and their squares."""
+        if self.patterns is None:
+            return None, None
+        judged = slice(1, 1 + _PROBES if len(self.places) else None)
+        spectrum = self.spectra[1 + (len(self.spectra) > 2), judged]
+        probes = self.patterns[:, judged] * np.sqrt(spectrum)
+        return probes, np.square(probes)
+
     @property
     def variances(self) -> Floats:
         """How much of each kind of variation to expect."""
@@ -120,9 +134,10 @@ class Bases:
         ]
         self._made: dict[tuple[int, int], Basis] = {}
         # A table holds a number for each cell and class, so many classes get fewer cells.
-        self._most_cells = min(
-            MOST_GROUP_CELLS, max(16 * MOST_GROUP_CELLS // observations.n_classes, 256)
+        affordable = min(
+            MOST_GROUP_SCORES // observations.n_classes, MOST_CELLS_PER_ROW * len(observations)
         )
+        self._most_cells = min(max(affordable, 256), MOST_GROUP_CELLS)
         self.singles = {
             at: self._basis(at, _MOST_ORDERED_CELLS if column.bins else column.learned)
             for at, column in enumerate(columns)

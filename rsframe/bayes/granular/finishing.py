@@ -16,9 +16,12 @@ from rsframe.bayes.granular.observations import Floats, Integers
 from rsframe.bayes.granular.tables import Table
 from rsframe.encoding.cells import Axes, Axis
 
-TOLERANCE = 0.005
-"""What one merge may add to the summed log loss, as a multiple of the square root of that sum."""
-FLOOR = 0.003
+# What one merge may add to the summed log loss L: the lesser of these multiples of √L and of L.
+TOLERANCE, MOST_TOLERANCE = 0.005, 0.0002
+# A table must save this much loss, which chance often does, or else this share of all the loss.
+LEAST_WORTH, LEAST_WORTH_SHARE = 1.5, 0.001
+# The curvature that each row has at least, and that all the rows have on top of that.
+LEAST_CURVATURE, SHARED_CURVATURE = 0.003, 50
 SCORECARD_ROWS = 10
 MOST_GROUP_NUMBERS = 80_000
 DECIMALS = 4
@@ -42,14 +45,17 @@ class _Merged:
 
 def finished(fit: Fit, is_scorecard: bool) -> list[Scores]:
     """The fit's tables, single attributes first, without the cells and tables that say nothing."""
-    tolerance = TOLERANCE * math.sqrt(fit.loss(fit.weights))
+    loss = fit.loss(fit.weights)
+    tolerance = min(TOLERANCE * math.sqrt(loss), MOST_TOLERANCE * loss)
+    least_worth = min(LEAST_WORTH, LEAST_WORTH_SHARE * loss)
     # Rows that are sure of their class still mind a large change, which their curvature hides.
-    curvatures = fit.curvatures + FLOOR / fit.logits * fit.weights
+    floor = LEAST_CURVATURE + SHARED_CURVATURE / len(fit.weights)
+    curvatures = fit.curvatures + floor / fit.logits * fit.weights
     tables = sorted(fit.tables, key=lambda table: (len(table.grid.sides), table.grid.attributes))
     known = [(table.grid.sides, _known_cells(table, curvatures)) for table in tables]
     while True:
         merged = [_merge(sides, cells, tolerance, is_scorecard) for sides, cells in known]
-        merged = [each for each in merged if each.cells.worth > tolerance]
+        merged = [each for each in merged if each.cells.worth > max(tolerance, least_worth)]
         if sum(m.cells.values.size for m in merged if len(m.sides) > 1) <= MOST_GROUP_NUMBERS:
             break
         tolerance = 2 * tolerance + 1e-3
@@ -69,7 +75,7 @@ def finished(fit: Fit, is_scorecard: bool) -> list[Scores]:
 
 def _known_cells(table: Table, curvatures: Floats) -> Cells:
     grid = table.grid
-    by_cell = grid.totals(table.cells.astype(np.intp), curvatures) + 1e-6
+    by_cell = grid.totals(table.cells.astype(np.intp), curvatures.astype(np.complex64))[0] + 1e-6
     known = (slice(None), *[slice(-1)] * len(grid.sides))
     return Cells(*(each.reshape(-1, *grid.shape)[known] for each in (table.values, by_cell)))
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import islice
 
@@ -10,6 +11,7 @@ from threadpoolctl import ThreadpoolController
 
 from rsframe.bayes.granular.backfitting import Fit, by_class
 from rsframe.bayes.granular.bases import Bases, Column
+from rsframe.bayes.granular.blending import best_shares, blend, naive_scores
 from rsframe.bayes.granular.finishing import Scores, finished
 from rsframe.bayes.granular.observations import Observations
 from rsframe.bayes.granular.search import MOST_GROUPS, search
@@ -20,7 +22,7 @@ from rsframe.counting.cells import CodedRows
 MAX_GROUP = 4
 FINAL_SWEEPS = 3
 SEARCHED_ROWS = 5_000
-"""A small sample is searched once for each fold, as long as that adds up to this many rows."""
+"""A sample this small is blended, and is searched on as many folds as add up to this many rows."""
 
 
 def learn(
@@ -41,31 +43,31 @@ def learn(
 
         found: dict[tuple[int, ...], list[Table]] = defaultdict(list)
         gains: Counter[tuple[int, ...]] = Counter()
-        parts = []
+        parts, naive, is_small = [], [], len(observations) <= SEARCHED_ROWS
         for held in islice(observations.folds(rng), max(SEARCHED_ROWS // len(observations), 1)):
             fit, saved = search(observations, bases, held, max_group, rng)
             gains.update(saved)
             for table in fit.tables:
                 found[table.grid.attributes].append(table)
             at = np.flatnonzero(held)
-            parts.append((observations.labels[at], held[at], fit.scores[:, at] - fit.start))
-        labels, weights, scores = (
-            np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)
-        )
+            scores = by_class(fit.scores[:, at] - fit.start)
+            parts.append((observations.labels[at], held[at], scores))
+            if is_small:
+                naive.append(naive_scores(fit, at))
+        held_out = HeldOutScores(*map(np.concatenate, zip(*parts, strict=True)))
 
         kept = {group for group, _ in gains.most_common(MOST_GROUPS)}
-        level, fit = fit.level, Fit(observations, observations.weights)
-        fit.level = level
-        fit.include(
-            [
-                _averaged(each, len(parts))
-                for key, each in found.items()
-                if len(key) == 1 or key in kept
-            ]
-        )
+        chosen = [each for key, each in found.items() if len(key) == 1 or key in kept]
+        fit = Fit(observations, observations.weights, fit.level)
+        fit.include([_averaged(each, len(parts)) for each in chosen])
         for _ in range(FINAL_SWEEPS):
             fit.sweep(adapts=len(parts) == 1)
-        return finished(fit, max_group == 1), HeldOutScores(labels, weights, by_class(scores))
+        if is_small:
+            other = np.concatenate(naive)
+            shares = best_shares(held_out, other, by_class(fit.start))
+            blend(fit, shares)
+            held_out = replace(held_out, scores=shares[0] * held_out.scores + shares[1] * other)
+        return finished(fit, max_group == 1), held_out
 
 
 def _averaged(tables: Sequence[Table], folds: int) -> Table:
@@ -73,7 +75,8 @@ def _averaged(tables: Sequence[Table], folds: int) -> Table:
     mean = tables[0]
     mean.amounts = np.sum([table.amounts for table in tables], axis=0) / folds
     mean.values = np.sum([table.values for table in tables], axis=0) / folds
-    mean.variances = np.sum([table.variances for table in tables], axis=0) / folds
+    mean.expect(np.sum([table.variances for table in tables], axis=0) / folds)
+    mean.last_gain = np.inf
     return mean
 
 

@@ -20,13 +20,15 @@ PARTNERS = 16
 ALL_TRIPLES_UP_TO = 9
 KEPT_CANDIDATES = 30
 LEAST_EVIDENCE = 2.0
+LEAST_SAVING = 0.001
+"""The share of the held-out loss that a group must save."""
 
 
 def search(
     observations: Observations, bases: Bases, held: Floats, max_group: int, rng: np.random.Generator
 ) -> tuple[Fit, dict[tuple[int, ...], float]]:
     """A fit to all but the `held` weights, and the held-out loss that each of its groups saved."""
-    fit = Fit(observations, observations.weights - held)
+    fit, held = Fit(observations, observations.weights - held), held.astype(np.float32)
     singles = [Grid((basis,)) for basis in bases.singles.values()]
     singles.sort(key=lambda grid: -fit.evidence(grid)[0])
     fit.tables += [Table(grid, fit.logits) for grid in singles]
@@ -86,7 +88,8 @@ def _add_best(
         del evidence[grid]
         fit.tables.append(Table(grid, fit.logits, variance))
         fit.improve(fit.tables[-1])
-        if (gain := loss - fit.loss(held)) > 0:
+        gain = loss - fit.loss(held)
+        if gain > LEAST_SAVING * loss:
             gains[grid.attributes], loss = gain, loss - gain
         else:
             fit.remove_last()

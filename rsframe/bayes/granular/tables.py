@@ -25,6 +25,8 @@ SINGLE_TRUST = 1.0
 GROUP_TRUST = 0.15
 SOLVER_STEPS = 3
 
+Pairs = NDArray[np.complex64]
+
 _TRIAL_VARIANCES = (4.0 ** np.arange(-3, 4)).astype(np.float32)
 
 
@@ -46,7 +48,7 @@ class Grid:
     def size(self) -> int:
         return math.prod(self.shape)
 
-    @property
+    @cached_property
     def is_monotone(self) -> bool:
         return any(side.column.direction for side in self.sides)
 
@@ -57,12 +59,12 @@ class Grid:
             cells = cells * side.length + side.rows[:rows]
         return cells
 
-    def totals(self, cells: NDArray[np.intp], values: Floats) -> Floats:
-        """Values for each observation, summed by cell."""
-        sums = np.zeros((len(values), self.size), np.float32)
-        for total, row in zip(sums, values, strict=True):
+    def totals(self, cells: NDArray[np.intp], pairs: Pairs) -> tuple[Floats, Floats]:
+        """Two values for each observation, each summed by cell."""
+        sums = np.zeros((len(pairs), self.size), np.complex64)
+        for total, row in zip(sums, pairs, strict=True):
             np.add.at(total, cells, row)
-        return sums
+        return sums.real.copy(), sums.imag.copy()
 
     def onto_patterns(self, totals: Floats) -> Floats:
         return _along_sides(totals, [side.patterns for side in self.sides])
@@ -80,10 +82,9 @@ class Grid:
         `slopes` are the cells' summed residuals, and `noise` is what chance gives their squares.
         Only patterns that vary along every side count, since smaller tables can hold the others.
         """
-        shapes = [side.spectra[1 + (len(side.spectra) > 2)] for side in self.sides]
-        spectrum = reduce(np.multiply.outer, shapes).ravel()
-        signal = (spectrum * np.square(self.onto_patterns(slopes))).ravel()
-        widening = _TRIAL_VARIANCES[:, None] * (spectrum * self.onto_squares(noise)).ravel() + 1
+        patterns, squares = zip(*(side.probes for side in self.sides), strict=True)
+        signal = np.square(_along_sides(slopes, patterns)).ravel()
+        widening = _TRIAL_VARIANCES[:, None] * _along_sides(noise, squares).ravel() + 1
         factors = ((1 / widening) @ signal * _TRIAL_VARIANCES - np.log(widening).sum(axis=1)) / 2
         best = factors.argmax()
         return float(factors[best]), float(_TRIAL_VARIANCES[best])
@@ -96,7 +97,7 @@ class Table:
         self.grid, self.cells = grid, grid.locate()
         if len(grid.sides) == 1:
             self._spectra = [grid.sides[0].spectra]
-            self.expected = self.variances = grid.sides[0].variances
+            self.expected = variances = grid.sides[0].variances
         else:
             # A group leaves smooth trends to the single attributes.
             self._spectra = [
@@ -108,26 +109,29 @@ class Table:
             if not grid.is_monotone:
                 # What varies along one side only belongs in that attribute's own table.
                 shares[np.count_nonzero(np.indices(kinds), axis=0).ravel() < 2] = 0
-            self.expected, self.variances = shares * GROUP_VARIANCE, shares * variance
+            self.expected, variances = shares * GROUP_VARIANCE, shares * variance
         patterns = math.prod(spectra.shape[1] for spectra in self._spectra)
         self.amounts = np.zeros((logits, patterns), np.float32)
         self.values = np.zeros((logits, grid.size), np.float32)
-        self.variation = self.freedom = np.zeros_like(self.variances)
+        self.variation = self.freedom = np.zeros_like(variances)
+        self.last_gain = math.inf
+        self.expect(variances)
 
-    def precision(self) -> Floats:
-        """How strongly each pattern's amount is pulled toward 0."""
-        return 1 / (_along_sides(self.variances[None], self._spectra) + 1e-12)
+    def expect(self, variances: Floats) -> None:
+        """Set the variances, and from them how strongly each pattern is pulled toward 0."""
+        self.variances = variances
+        self.precision = 1 / (_along_sides(variances[None], self._spectra) + 1e-12)
 
     def newton_step(
-        self, slopes: Floats, curvatures: Floats, diagonal: Floats, precision: Floats
+        self, slopes: Floats, curvatures: Floats, diagonal: Floats
     ) -> tuple[Floats, Floats, float]:
         """The change in the amounts and in the values, and the slope of the objective along it.
 
         A few steps of conjugate gradients suffice, because the patterns are nearly independent.
         """
-        grid = self.grid
+        grid, precision = self.grid, self.precision
         descent = left = grid.onto_patterns(slopes) - self.amounts * precision
-        amounts, values = np.zeros_like(self.amounts), np.zeros_like(self.values)
+        amounts, values = np.zeros(left.shape, np.float32), np.zeros(slopes.shape, np.float32)
         scaling = 1 / (diagonal + precision)
         direction = left * scaling
         progress = float(np.vdot(left, direction))
@@ -147,13 +151,12 @@ class Table:
             direction = scaled + progress / before * direction
         return amounts, values, float(np.vdot(descent, amounts))
 
-    def adapt(
-        self, amounts: Floats, diagonal: Floats, precision: Floats, noise: float, level: float
-    ) -> None:
+    def adapt(self, amounts: Floats, diagonal: Floats, noise: float, level: float) -> None:
         """MacKay's update: each variance becomes its kind's variation per pattern that it moves.
 
         `noise` scales what chance would give, and `level` the variances that were expected.
         """
+        precision = self.precision
         used = np.square(amounts * precision).sum(axis=0)
         free = (diagonal * precision / (diagonal + precision)).sum(axis=0)
         by_kind = _along_sides(np.array([used, free]), [spectra.T for spectra in self._spectra])
@@ -161,9 +164,7 @@ class Table:
         self.freedom = self.variances * by_kind[1] * noise
         single = len(self.grid.sides) == 1
         trust, expected = (SINGLE_TRUST, level) if single else (GROUP_TRUST, 1)
-        self.variances = (self.variation + trust * expected * self.expected) / (
-            self.freedom + trust
-        )
+        self.expect((self.variation + trust * expected * self.expected) / (self.freedom + trust))
 
     def set_values(self, values: Floats) -> None:
         """Take values that did not come from amounts, and find the amounts."""
