@@ -8,14 +8,16 @@ import sys
 from bench.race import HEADER, run
 
 JOBS = {
-    "classifier": ("fit", "score", "score_parquet", "score_memory", "fit_parquet", "granular"),
+    "default": ("beside_lightgbm", "flights_to_parquet", "in_sql", "single_rows"),
+    "classifier": ("fit", "score", "score_parquet", "score_memory", "fit_parquet"),
     "analysis": ("rules", "expressions", "expression_memory", "small_files"),
     "searches": ("reducts", "all_reducts", "dominance", "algorithms", "segments", "summaries"),
     "scale": ("memory_limit", "cluster"),
     "shapes": (
         "small",
         "wide",
-        "wide_and_long",
+        "very_wide",
+        "thousand_classes",
         "many_classes",
         "many_values",
         "long_strings",

@@ -1,4 +1,4 @@
-"""Fitting and scoring, against scikit-learn, ONNX Runtime and DuckDB."""
+"""The naive method, against scikit-learn, ONNX Runtime and DuckDB."""
 
 import os
 import subprocess
@@ -13,7 +13,6 @@ import polars as pl
 import polars.selectors as cs
 from skl2onnx import to_onnx
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.naive_bayes import CategoricalNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import KBinsDiscretizer, OrdinalEncoder
@@ -26,6 +25,8 @@ from bench.tables import DECISION
 ROWS = 2_000_000
 _ONNX_BATCH = 20_000
 
+fit_naive = partial(rs.fit, method="naive")
+
 
 def probabilities(scored):
     return scored.select(cs.starts_with("p_")).to_numpy()
@@ -33,18 +34,18 @@ def probabilities(scored):
 
 def fit(folder):
     frame = tables.coded(ROWS)
-    ours = timed(lambda: rs.fit(frame, DECISION))
+    ours = timed(lambda: fit_naive(frame, DECISION))
     x, y = tables.as_arrays(frame)
     theirs = timed(lambda: CategoricalNB().fit(x, y))
     likelihoods = np.concatenate([table.T.ravel() for table in theirs.result.feature_log_prob_])
     np.testing.assert_allclose(ours.result.likelihoods()["likelihood"], np.exp(likelihoods))
-    report("fit 2M rows in memory, with the prior", ours, "CategoricalNB", theirs, 7)
+    report("fit 2M rows in memory, with the prior", ours, "CategoricalNB", theirs)
 
 
 def score(folder):
-    for classes, onnx_target in ((3, 4), (10, 3)):
+    for classes in (3, 10):
         frame = tables.coded(ROWS, classes=classes)
-        model = rs.fit(frame, DECISION, prior="frequency")
+        model = fit_naive(frame, DECISION, prior="frequency")
         ours = timed(lambda: model.score(frame, keep=[]))  # noqa: B023
         job = f"score 2M rows in memory, {classes} classes"
         x, y = tables.as_arrays(frame)
@@ -52,16 +53,16 @@ def score(folder):
         if classes == 3:
             theirs = timed(lambda: peer.predict_proba(x))  # noqa: B023
             np.testing.assert_allclose(probabilities(ours.result), theirs.result, atol=1e-9)
-            report(job, ours, "CategoricalNB", theirs, 14)
+            report(job, ours, "CategoricalNB", theirs)
         theirs = _in_onnx_runtime(peer, np.ascontiguousarray(x))
         np.testing.assert_allclose(probabilities(ours.result), np.vstack(theirs.result), atol=1e-4)
-        report(job, ours, "ONNX Runtime", theirs, onnx_target)
+        report(job, ours, "ONNX Runtime", theirs)
 
 
 def score_parquet(folder):
     source, target, other = (folder / f"{name}.parquet" for name in ("in", "ours", "theirs"))
     tables.mixed(2 * ROWS).write_parquet(source)
-    model = rs.fit(source, DECISION)
+    model = fit_naive(source, DECISION)
     ours = timed(lambda: model.score_parquet(source, target, keep=[], progress=False))
     database = duckdb.connect()
     database.execute("SET enable_progress_bar = false")
@@ -71,13 +72,13 @@ def score_parquet(folder):
     np.testing.assert_allclose(probabilities(scored), probabilities(expected), atol=1e-9)
     assert scored["prediction"].equals(expected["prediction"])
     job = "score 4M mixed rows, Parquet to Parquet"
-    report(job, ours, "DuckDB", theirs, 2.5)
+    report(job, ours, "DuckDB", theirs)
 
     def read_and_write():
         pl.read_parquet(source, columns=model.attributes)
         scored.write_parquet(other, compression="snappy")
 
-    report(job, ours, "reading and writing alone", timed(read_and_write), 0.5)
+    report(job, ours, "reading and writing alone", timed(read_and_write))
 
 
 def score_memory(folder):
@@ -95,15 +96,15 @@ def score_memory(folder):
         environment = os.environ | {"POLARS_MAX_THREADS": str(threads)}
         command = [sys.executable, "-c", program, saved, source, target]
         run = timed(partial(subprocess.check_output, command, env=environment))
-        job = f"score 40M mixed rows, keeping all columns, {threads} threads"
+        job = f"default model on 40M mixed rows, keeping all columns, {threads} threads"
         report(job, replace(run, peak=int(run.result) * 1024))
 
 
 def fit_parquet(folder):
     source = folder / "train.parquet"
     tables.mixed(10_000_000).write_parquet(source)
-    ours = timed(lambda: rs.fit(source, DECISION))
-    folds = timed(lambda: rs.cross_validate(source, DECISION).metrics)
+    ours = timed(lambda: fit_naive(source, DECISION))
+    folds = timed(lambda: rs.cross_validate(source, DECISION, method="naive").metrics)
 
     def pipeline():
         frame = pl.read_parquet(source)
@@ -118,23 +119,11 @@ def fit_parquet(folder):
     expected = theirs.result.score(head.drop(DECISION), head[DECISION])
     assert _accuracy(ours.result, head) > expected - 0.005
     assert abs(folds.result["accuracy"].item() - expected) < 0.01
-    report("fit 10M mixed rows from Parquet", ours, "scikit-learn pipeline", theirs, 10)
-    report("10-fold evaluation of the same", folds, "one fit", ours, 1 / 4)
-
-
-def granular(folder):
-    frame = tables.ruled(1_200_000)
-    train, test = frame.head(1_000_000), frame.tail(200_000)
-    ours = timed(lambda: rs.fit(train, DECISION, method="granular"))
-    our_scores = timed(lambda: ours.result.score(train, keep=[]))
-    x, y = tables.as_arrays(train.cast({cs.starts_with("a"): pl.Float64}))
-    theirs = timed(lambda: HistGradientBoostingClassifier(random_state=0).fit(x, y))
-    x = np.ascontiguousarray(x)
-    their_scores = timed(lambda: theirs.result.predict_proba(x))
-    accuracy, expected = _accuracy(ours.result, test), theirs.result.score(*tables.as_arrays(test))
-    peer = f"HistGradientBoosting, {expected:.1%} right"
-    report(f"granular fit, 1M rows, {accuracy:.1%} right", ours, peer, theirs, 2)
-    report("granular score, 1M rows", our_scores, "HistGradientBoosting", their_scores, 10)
+    report("fit 10M mixed rows from Parquet", ours, "scikit-learn pipeline", theirs)
+    report("10-fold evaluation of the same", folds, "one fit", ours)
+    default = timed(rs.fit, source, DECISION)
+    assert _accuracy(default.result, head) > expected - 0.005
+    report("fit the default model to the same", default, "scikit-learn pipeline", theirs)
 
 
 def _accuracy(model, frame):

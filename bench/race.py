@@ -28,7 +28,7 @@ def run(module, job):
         getattr(import_module(f"bench.{module}"), job)(Path(folder))
 
 
-def timed(call):
+def timed(call, *arguments):
     peak, done = [0], threading.Event()
 
     def watch(process=psutil.Process()):  # noqa: B008
@@ -41,7 +41,7 @@ def timed(call):
     while len(times) < _MOST_RUNS and sum(times) < _BUDGET:
         result = None
         start = time.perf_counter()
-        result = call()
+        result = call(*arguments)
         times.append(time.perf_counter() - start)
         done.set()
     return Timed(result, min(times), max(peak[0], psutil.Process().memory_info().rss))

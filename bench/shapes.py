@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -12,7 +14,7 @@ from sklearn.preprocessing import OrdinalEncoder
 
 import rsframe as rs
 from bench import tables
-from bench.classifier import probabilities
+from bench.classifier import fit_naive, probabilities
 from bench.race import report, timed
 from bench.tables import DECISION
 
@@ -21,7 +23,7 @@ ROWS = 1_000_000
 
 def _fit_and_score(source):
     # Scikit-learn can only make null a category, so rsframe does the same.
-    scored = rs.fit(source, DECISION, missing="value").score(source, keep=[])
+    scored = fit_naive(source, DECISION, missing="value").score(source, keep=[])
     return scored.lazy().collect()
 
 
@@ -42,10 +44,10 @@ def _in_scikit_learn(read):
     return timed(lambda: CategoricalNB().fit(x, y).predict_proba(x))
 
 
-def _race_classifier(job, ours, theirs, target=2):
+def _race_classifier(job, ours, theirs):
     # On these tables nearly every granule is pure, so the blended prior is nearly the frequency.
     np.testing.assert_allclose(probabilities(ours.result[::97]), theirs.result[::97], atol=0.02)
-    report(f"fit and score, {job}", ours, "scikit-learn", theirs, target)
+    report(f"fit and score, {job}", ours, "scikit-learn", theirs)
 
 
 def _rules_by_hand(frame):
@@ -72,24 +74,34 @@ def _race_analysis(shape, frame):
     report(f"`certainty` expression, {shape}", ours, "Polars by hand", theirs)
 
 
-def _race_shape(shape, frame, target=2):
+def _race_shape(shape, frame):
     ours = timed(lambda: _fit_and_score(frame))
-    _race_classifier(shape, ours, _in_scikit_learn(lambda: frame), target)
+    _race_classifier(shape, ours, _in_scikit_learn(lambda: frame))
     _race_analysis(shape, frame)
 
 
 def small(folder):
-    _race_shape("1,000 rows", tables.coded(1_000, columns=10), target=None)
+    _race_shape("1,000 rows", tables.coded(1_000, columns=10))
 
 
 def wide(folder):
-    _race_shape("50,000 × 2,000", tables.coded(50_000, columns=2_000))
+    _race_shape("50,000 × 600", tables.coded(50_000, columns=600))
 
 
-def wide_and_long(folder):
-    frame = tables.coded(250_000, columns=2_000)
+def very_wide(folder):
+    frame = tables.coded(50_000, columns=2_000)
     ours = timed(lambda: _fit_and_score(frame))
-    _race_classifier("250,000 × 2,000", ours, _in_scikit_learn(lambda: frame))
+    _race_classifier("50,000 × 2,000", ours, _in_scikit_learn(lambda: frame))
+    model = fit_naive(frame, DECISION)
+    ours = timed(lambda: frame.select(pl.struct(pl.all()).rough.score(model).struct.unnest()))
+    theirs = timed(model.score, frame, [])
+    assert_frame_equal(ours.result, theirs.result)
+    report("`rough.score` on a struct of 2,000 columns", ours, "`model.score`", theirs)
+
+
+def thousand_classes(folder):
+    frame = tables.coded(ROWS // 5, classes=1_000)
+    report("fit the default model, 200,000 rows of 1,000 classes", timed(rs.fit, frame, DECISION))
 
 
 def many_classes(folder):
@@ -136,12 +148,12 @@ def ways_in(folder):
     frame.write_parquet(source)
 
     def as_expression():
-        scores = pl.struct(pl.all()).rough.score(frame.rough.fit(DECISION))
+        scores = pl.struct(pl.all()).rough.score(frame.rough.fit(DECISION, method="naive"))
         return frame.lazy().select(scores.struct.unnest()).collect()
 
     def as_commands():
         for command in (
-            ["fit", source, "--decision", DECISION, "-o", saved],
+            ["fit", source, "--decision", DECISION, "--method", "naive", "-o", saved],
             ["score", saved, source, "-o", target, "--keep"],
         ):
             subprocess.run(
@@ -151,14 +163,14 @@ def ways_in(folder):
 
     def as_estimator():
         x = frame.drop(DECISION)
-        found = RoughNBClassifier().fit(x, frame[DECISION]).predict_proba(x)
+        found = RoughNBClassifier(method="naive").fit(x, frame[DECISION]).predict_proba(x)
         return pl.DataFrame(found, ["p_0", "p_1", "p_2"], orient="row")
 
     ways = {
         "a frame": lambda: _fit_and_score(frame),
         "a lazy scan": lambda: _fit_and_score(pl.scan_parquet(source)),
         "an expression": as_expression,
-        "a table": lambda: rs.fit(rs.granulate(frame, DECISION)).score(frame, keep=[]),
+        "a table": lambda: fit_naive(rs.granulate(frame, DECISION)).score(frame, keep=[]),
         "two commands": as_commands,
         "the estimator": as_estimator,
     }
@@ -169,22 +181,25 @@ def ways_in(folder):
 
 
 def start_up(folder):
-    ours, theirs = (
-        timed(
-            lambda name=name: subprocess.run([sys.executable, "-c", f"import {name}"], check=True)
-        )
-        for name in ("rsframe", "polars")
-    )
-    report("`import rsframe`", ours, "`import polars`", theirs, 1 / 1.5)
+    run = partial(subprocess.run, check=True, capture_output=True)
+    theirs = timed(run, [sys.executable, "-c", "import polars"])
+    commands = {
+        "`import rsframe`": [sys.executable, "-c", "import rsframe"],
+        "`rsframe --help`": [Path(sys.executable).with_name("rsframe"), "--help"],
+    }
+    for job, command in commands.items():
+        report(job, timed(run, command), "`import polars`", theirs)
 
 
 def growth(folder):
-    base_shape = {"rows": ROWS // 2, "columns": 20, "classes": 3}
-    base = tables.coded(**base_shape)
-    theirs = timed(lambda: _fit_and_score(base))
-    for name, size in base_shape.items():
-        frame = tables.coded(**base_shape | {name: 10 * size})
-        ours = timed(lambda frame=frame: _fit_and_score(frame))
-        report(
-            f"fit and score, ten times the {name}", ours, "500,000 × 20, 3 classes", theirs, 1 / 12
-        )
+    base_shape = {"rows": ROWS // 10, "columns": 20, "classes": 3}
+    for method in ("granular", "naive"):
+
+        def fit_and_score(frame, method=method):
+            return rs.fit(frame, DECISION, method=method).score(frame, keep=[])
+
+        theirs = timed(fit_and_score, tables.coded(**base_shape))
+        for name, size in base_shape.items():
+            ours = timed(fit_and_score, tables.coded(**base_shape | {name: 10 * size}))
+            job = f"{method} fit and score, ten times the {name}"
+            report(job, ours, "100,000 × 20, 3 classes", theirs)
