@@ -118,7 +118,8 @@ def fitted_peer(name, x, y):
     trial = LGBMClassifier(n_estimators=2_000, **slow).fit(
         x[:rest],
         y[:rest],
-        eval_set=[(x[rest:], y[rest:])],
+        eval_X=x[rest:],
+        eval_y=y[rest:],
         callbacks=[early_stopping(50, verbose=False)],
     )
     return LGBMClassifier(n_estimators=trial.best_iteration_, **slow).fit(x, y)

@@ -9,6 +9,22 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
+class NearlyEqual(doctest.OutputChecker):
+    """A fit's last digits depend on the processor, so decimals need only be close."""
+
+    DECIMAL = re.compile(r"(-?\d+\.\d+)")
+
+    def check_output(self, want, got, optionflags):
+        wanted, found = (
+            self.DECIMAL.split(" ".join(text.replace("<BLANKLINE>", "").split()))
+            for text in (want, got)
+        )
+        return wanted[::2] == found[::2] and all(
+            float(a) == pytest.approx(float(b), rel=0.02, abs=1.1 / 10 ** len(a.split(".")[1]))
+            for a, b in zip(wanted[1::2], found[1::2], strict=True)
+        )
+
+
 def read(page):
     return page.read_text(encoding="utf-8")
 
@@ -22,7 +38,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
     for example in EXAMPLE.findall(read(page)):
         if example.startswith(">>>"):
             session = doctest.DocTestParser().get_doctest(example, names, page.name, str(page), 0)
-            assert not doctest.DocTestRunner().run(session, clear_globs=False).failed
+            assert not doctest.DocTestRunner(NearlyEqual()).run(session, clear_globs=False).failed
             names = session.globs
         else:
             exec(compile(example, str(page), "exec"), names)

@@ -28,4 +28,5 @@ def drift(
     """
     saved, source = load_saved(model, rs.Model, rs.DecisionAlgorithm), files.open(data)
     check_output(output, [model, *source.files])
-    deliver(saved.drift(source), output, format)
+    worst_first = saved.drift(source).sort("psi", "unseen", descending=True, maintain_order=True)
+    deliver(worst_first, output, format)

@@ -35,7 +35,7 @@ def sql(
     table
         The table that the query reads.
     dialect
-        Any of sqlglot's dialects, such as postgres, sqlite, bigquery or snowflake.
+        duckdb, sqlite, postgres, bigquery, databricks, mysql, snowflake or spark.
     keep
         The columns to carry over: all by default, and none if no name follows.
     outputs

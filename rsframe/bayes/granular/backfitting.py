@@ -142,7 +142,8 @@ class Fit:
             for table, (amounts, values) in zip(tables, before, strict=True):
                 table.amounts = table.amounts + length * (table.amounts - amounts)
                 table.values = table.values + length * (table.values - values)
-            self.scores += np.float32(length) * change
+            change *= length
+            self.scores += change
             self._refresh()
 
     def _refresh(self) -> None:

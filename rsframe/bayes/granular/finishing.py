@@ -18,7 +18,7 @@ from rsframe.encoding.cells import Axes, Axis
 
 # What one merge may add to the summed log loss L: the lesser of these multiples of √L and of L.
 TOLERANCE, MOST_TOLERANCE = 0.005, 0.0002
-# A table must save this much loss, which chance often does, or else this share of all the loss.
+# A table must save this much loss, which chance often does, or else this share of what is at stake.
 LEAST_WORTH, LEAST_WORTH_SHARE = 1.5, 0.001
 # The curvature that each row has at least, and that all the rows have on top of that.
 LEAST_CURVATURE, SHARED_CURVATURE = 0.003, 50
@@ -47,12 +47,13 @@ def finished(fit: Fit, is_scorecard: bool) -> list[Scores]:
     """The fit's tables, single attributes first, without the cells and tables that say nothing."""
     loss = fit.loss(fit.weights)
     tolerance = min(TOLERANCE * math.sqrt(loss), MOST_TOLERANCE * loss)
-    least_worth = min(LEAST_WORTH, LEAST_WORTH_SHARE * loss)
     # Rows that are sure of their class still mind a large change, which their curvature hides.
     floor = LEAST_CURVATURE + SHARED_CURVATURE / len(fit.weights)
     curvatures = fit.curvatures + floor / fit.logits * fit.weights
     tables = sorted(fit.tables, key=lambda table: (len(table.grid.sides), table.grid.attributes))
     known = [(table.grid.sides, _known_cells(table, curvatures)) for table in tables]
+    at_stake = loss + sum(cells.worth for _, cells in known) / 10
+    least_worth = min(LEAST_WORTH, LEAST_WORTH_SHARE * at_stake)
     while True:
         merged = [_merge(sides, cells, tolerance, is_scorecard) for sides, cells in known]
         merged = [each for each in merged if each.cells.worth > max(tolerance, least_worth)]

@@ -112,7 +112,7 @@ class Table:
             self.expected, variances = shares * GROUP_VARIANCE, shares * variance
         patterns = math.prod(spectra.shape[1] for spectra in self._spectra)
         self.amounts = np.zeros((logits, patterns), np.float32)
-        self.values = np.zeros((logits, grid.size), np.float32)
+        self.values: Floats = np.zeros((logits, grid.size), np.float32)
         self.variation = self.freedom = np.zeros_like(variances)
         self.last_gain = math.inf
         self.expect(variances)
