@@ -39,7 +39,7 @@ def rules(folder):
         FROM pairs JOIN sizes USING (y) WHERE support > 0"""
     theirs = timed(lambda: duckdb.sql(query).to_arrow_table())
     found = pl.DataFrame(theirs.result).cast(ours.result.schema)
-    assert_frame_equal(ours.result, found.sort(pl.selectors.enum()))
+    assert_frame_equal(ours.result, found.sort(pl.selectors.enum(), DECISION))
     report("rule table of 4M rows of 12 strings", ours, "DuckDB", theirs)
 
 

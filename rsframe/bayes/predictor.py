@@ -92,7 +92,7 @@ class ModelPredictor:
         if twice := [label for label, times in Counter(labels).items() if times > 1]:
             raise ColumnError(f"Two classes would both be written {listing(twice)}. Rename one.")
         target = None if target_class is None else self.decision.position(target_class)
-        posterior = self.scorer.posterior(inputs, stages)
+        posterior = self.scorer.posterior(inputs, stages, reread=explain > 0)
         scores = {"prediction": stages.look_up(self.decision.classes, posterior.label)}
         scores |= {f"p_{name}": p for name, p in zip(labels, posterior.probabilities, strict=True)}
         if thresholds is not None:

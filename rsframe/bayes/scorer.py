@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import add, mul
@@ -72,19 +73,19 @@ class Scorer:
             tables.append([pl.Series(np.exp(each) if holds_odds else each) for each in full])
         return cls(learned, [bundle.axes for bundle in bundles], tables, holds_odds)
 
-    def slots(self, inputs: Sequence[Typed], stages: Stages) -> dict[int, Slot]:
+    def slots(self, inputs: Sequence[Typed], stages: Stages, reread: bool = True) -> dict[int, Slot]:
         """A row's slot for each attribute that a term has, from a column for every attribute."""
-        used = sorted({axis.attribute for axes in self.bundles for axis in axes})
-        slots = [self.learned.slot(at, *inputs[at]) for at in used]
-        numbers = stages.add([slot.number for slot in slots])
-        return {
-            at: Slot(number, slot.code_of)
-            for at, number, slot in zip(used, numbers, slots, strict=True)
-        }
+        uses = Counter(axis.attribute for axes in self.bundles for axis in axes)
+        slots = {at: self.learned.slot(at, *inputs[at]) for at in sorted(uses)}
+        # A stage pays only for a slot that is read twice. In a struct, each one slows every read.
+        shared = [at for at in slots if uses[at] > 1 or reread]
+        for at, number in zip(shared, stages.add([slots[at].number for at in shared]), strict=True):
+            slots[at] = Slot(number, slots[at].code_of)
+        return slots
 
-    def posterior(self, inputs: Sequence[Typed], stages: Stages) -> Posterior:
-        """Add the stages that score rows."""
-        slots, index = self.slots(inputs, stages), pl.get_index_type()
+    def posterior(self, inputs: Sequence[Typed], stages: Stages, reread: bool) -> Posterior:
+        """Add the stages that score rows. `reread` says whether the caller will use the slots."""
+        slots, index = self.slots(inputs, stages, reread), pl.get_index_type()
         keys = stages.add([cell_key(on, slots, stages.look_up).cast(index) for on in self.bundles])
         found = [
             [stages.look_up(*pair) for pair in zip(tables, keys, strict=True)]
