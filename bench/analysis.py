@@ -2,6 +2,7 @@
 
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 
 import duckdb
 import polars as pl
@@ -9,7 +10,7 @@ from polars.testing import assert_frame_equal, assert_series_equal
 
 import rsframe as rs
 from bench import tables
-from bench.race import report, timed
+from bench.race import raced, report, timed
 from bench.tables import DECISION
 
 ROWS = 2_000_000
@@ -92,7 +93,8 @@ def _certainties(label):
 
 def _certainty_of_file(source, side):
     certainty = _certainties(pl.col(DECISION))[side]
-    return timed(pl.scan_parquet(source).select(result=certainty).collect)
+    (run,) = raced(timed(pl.scan_parquet(source).select(result=certainty).collect))
+    return replace(run, again=None)
 
 
 def _in_a_new_process(job, *arguments):

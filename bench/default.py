@@ -10,6 +10,9 @@ from bench.accuracy import figures_of, fitted_peer, for_peers, split
 from bench.classifier import probabilities
 from bench.race import Timed, report, timed
 from bench.real import DECISION
+from rsframe.batch import drift
+from rsframe.io.source import open_source
+from rsframe.runtime.runtime import Runtime
 
 
 def beside_lightgbm(folder):
@@ -27,11 +30,11 @@ def beside_lightgbm(folder):
         losses.append([figures_of(each[held], y[held])["log_loss"] for each in chances])
         ours, theirs = (f"log loss {loss:.3f}" for loss in losses[-1])
         shape = f"{train.height:,} × {train.width - 1}"
-        report(f"fit {name}, {shape}, {ours}", fitted[0], f"LightGBM, {theirs}", fitted[1])
-        report(f"score {name}", scored[0], "LightGBM", scored[1])
-        report(f"explore {name}", explored[0], "one LightGBM fit", explored[1])
-        for kept, pair in zip(times.values(), (fitted, scored, explored), strict=True):
-            kept.append([each.seconds for each in pair])
+        job, peer = f"fit {name}, {shape}, {ours}", f"LightGBM, {theirs}"
+        times["fit"].append(report(job, fitted[0], peer, fitted[1]))
+        times["score"].append(report(f"score {name}", scored[0], "LightGBM", scored[1]))
+        job, peer = f"explore {name}", "one LightGBM fit"
+        times["explore"].append(report(job, explored[0], peer, explored[1]))
     ours, theirs = (f"log loss {loss:.3f}" for loss in _geometric_means(losses))
     labels = {
         "fit": (f"fit, {ours}", f"LightGBM, {theirs}"),
@@ -53,10 +56,7 @@ def flights_to_parquet(folder):
     model = rs.fit(flights, DECISION)
     pl.concat([flights] * 12).write_parquet(source)
 
-    def score(**options):
-        return model.score_parquet(source, target, [], progress=False, **options)
-
-    ours, unwatched = timed(score), timed(lambda: score(max_unknown=1))
+    ours = timed(lambda: model.score_parquet(source, target, [], progress=False))
     scored = pl.read_parquet(target)
 
     def read_and_write():
@@ -65,7 +65,10 @@ def flights_to_parquet(folder):
 
     job = "score 3.9M flights, Parquet to Parquet"
     report(job, ours, "reading and writing alone", timed(read_and_write))
-    report(job, ours, "the same with `max_unknown=1`", unwatched)
+    # The check also fills the report, so no option leaves it out, and it is timed from inside.
+    portions, watched = drift.prepared(model._predictor, open_source(source))
+    check = timed(drift.inspect, portions, watched, drift.MAX_UNKNOWN, Runtime(progress=False))
+    report("its check for drift", check, "the whole job", ours)
 
 
 def in_sql(folder):

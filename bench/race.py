@@ -3,24 +3,28 @@
 import tempfile
 import threading
 import time
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
+from timeit import timeit
 
 import psutil
 
-# A side runs again until it has used this many seconds, and its best time counts.
-_BUDGET = 3.0
-_MOST_RUNS = 9
+# The sides take turns for this many seconds, so that a busy spell slows both. The best times count.
+_BUDGET = 5.0
+_MOST_TURNS = 15
 
 
 @dataclass(frozen=True)
 class Timed:
-    """A call's result and best time, and the process's peak memory during its first run."""
+    """A call's result and time, the process's peak memory during it, and how to run it again."""
 
     result: object
     seconds: float
     peak: int = 0
+    again: Callable[[], object] | None = None
 
 
 def run(module, job):
@@ -37,27 +41,40 @@ def timed(call, *arguments):
 
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
-    times = []
-    while len(times) < _MOST_RUNS and sum(times) < _BUDGET:
-        result = None
-        start = time.perf_counter()
-        result = call(*arguments)
-        times.append(time.perf_counter() - start)
-        done.set()
-    return Timed(result, min(times), max(peak[0], psutil.Process().memory_info().rss))
+    start = time.perf_counter()
+    result = call(*arguments)
+    seconds = time.perf_counter() - start
+    done.set()
+    peak = max(peak[0], psutil.Process().memory_info().rss)
+    return Timed(result, seconds, peak, partial(call, *arguments))
+
+
+def raced(*sides):
+    """The sides with their best times after taking turns. Slow ones have only their first run."""
+    best = [side.seconds for side in sides]
+    quick = [at for at, side in enumerate(sides) if side.again and side.seconds < _BUDGET]
+    end = time.perf_counter() + _BUDGET
+    for _ in range(_MOST_TURNS):
+        for at in quick:
+            best[at] = min(best[at], timeit(sides[at].again, number=1))
+        if time.perf_counter() > end:
+            break
+    return [replace(side, seconds=seconds) for side, seconds in zip(sides, best, strict=True)]
 
 
 HEADER = "| job | rsframe | peak memory | peer | its time | ratio |\n|---|--:|--:|---|--:|--:|"
 
 
 def report(job, ours, peer="", theirs=None):
-    """Print one row of the table. The ratio is the peer's time over ours."""
+    """Print one row of the table, and return its times. The ratio is the peer's over ours."""
+    ours, theirs = raced(ours, theirs) if theirs else (*raced(ours), None)
     memory = f"{ours.peak / 1e9:.2f} GB" if ours.peak else ""
     cells = [job, _seconds(ours.seconds), memory, peer, "", ""]
     if theirs:
         ratio = theirs.seconds / ours.seconds
         cells[4:] = _seconds(theirs.seconds), f"{ratio:.{2 if ratio < 3 else 1}f}×"
     print("| " + " | ".join(cells) + " |", flush=True)
+    return ours.seconds, theirs and theirs.seconds
 
 
 def _seconds(seconds):

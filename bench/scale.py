@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from dataclasses import replace
 
 import polars as pl
 from distributed import Client, LocalCluster, get_task_stream
@@ -38,7 +39,8 @@ def memory_limit(folder, rows=100_000_000):
         before = time.process_time()
         run = timed(call)
         used = time.process_time() - before
-        report(f"{job}, {rows // 10**6}M distinct rows within 2 GB ({used:.0f} CPU s)", run)
+        name = f"{job}, {rows // 10**6}M distinct rows within 2 GB ({used:.0f} CPU s)"
+        report(name, replace(run, again=None))
         assert run.peak < LIMIT
         return run.result
 

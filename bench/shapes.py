@@ -93,7 +93,7 @@ def very_wide(folder):
     ours = timed(lambda: _fit_and_score(frame))
     _race_classifier("50,000 × 2,000", ours, _in_scikit_learn(lambda: frame))
     model = fit_naive(frame, DECISION)
-    ours = timed(lambda: frame.select(pl.struct(pl.all()).rough.score(model).struct.unnest()))
+    ours = timed(lambda: frame.select(pl.struct(pl.all()).rough.score(model)).unnest("scores"))
     theirs = timed(model.score, frame, [])
     assert_frame_equal(ours.result, theirs.result)
     report("`rough.score` on a struct of 2,000 columns", ours, "`model.score`", theirs)
@@ -149,7 +149,7 @@ def ways_in(folder):
 
     def as_expression():
         scores = pl.struct(pl.all()).rough.score(frame.rough.fit(DECISION, method="naive"))
-        return frame.lazy().select(scores.struct.unnest()).collect()
+        return frame.lazy().select(scores).unnest("scores").collect()
 
     def as_commands():
         for command in (

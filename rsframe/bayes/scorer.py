@@ -73,7 +73,9 @@ class Scorer:
             tables.append([pl.Series(np.exp(each) if holds_odds else each) for each in full])
         return cls(learned, [bundle.axes for bundle in bundles], tables, holds_odds)
 
-    def slots(self, inputs: Sequence[Typed], stages: Stages, reread: bool = True) -> dict[int, Slot]:
+    def slots(
+        self, inputs: Sequence[Typed], stages: Stages, reread: bool = True
+    ) -> dict[int, Slot]:
         """A row's slot for each attribute that a term has, from a column for every attribute."""
         uses = Counter(axis.attribute for axes in self.bundles for axis in axes)
         slots = {at: self.learned.slot(at, *inputs[at]) for at in sorted(uses)}
@@ -86,15 +88,9 @@ class Scorer:
     def posterior(self, inputs: Sequence[Typed], stages: Stages, reread: bool) -> Posterior:
         """Add the stages that score rows. `reread` says whether the caller will use the slots."""
         slots, index = self.slots(inputs, stages, reread), pl.get_index_type()
-        keys = stages.add([cell_key(on, slots, stages.look_up).cast(index) for on in self.bundles])
-        found = [
-            [stages.look_up(*pair) for pair in zip(tables, keys, strict=True)]
-            for tables in zip(*self.tables, strict=True)
-        ]
-        if self.holds_odds:
-            odds = [pl.lit(1.0), *stages.add([balanced(mul, each) for each in found])]
-        else:
-            odds = self._odds(stages.add([balanced(add, each) for each in found]), stages)
+        keys = [cell_key(on, slots, stages.look_up).cast(index) for on in self.bundles]
+        totals = stages.combined(mul if self.holds_odds else add, self.tables, keys)
+        odds = [pl.lit(1.0), *totals] if self.holds_odds else self._odds(totals, stages)
         whole, label = stages.add([balanced(add, odds), _likeliest(odds, stages)])
         return Posterior(slots, [each / whole for each in odds], label)
 

@@ -5,7 +5,14 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from rsframe.columns import numbered
 from rsframe.encoding.cells import LookUp
+from rsframe.encoding.packing import balanced
+
+Operator = Callable[[pl.Expr, pl.Expr], pl.Expr]
+
+# Reading a field costs Polars a copy of its struct's dtype, so many keys go into several structs.
+_BLOCK = 48
 
 
 @dataclass
@@ -22,6 +29,31 @@ class Stages:
         if names:
             self.steps.append({n: expr.alias(n) for n, expr in zip(names, exprs, strict=True)})
         return [self.reference(name) for name in names]
+
+    def combined(
+        self, operator: Operator, tables: Sequence[Sequence[pl.Series]], keys: Sequence[pl.Expr]
+    ) -> list[pl.Expr]:
+        """Look each key up in its own row of tables, and combine the results column by column."""
+
+        def of(rows: Sequence[Sequence[pl.Series]], keys: Sequence[pl.Expr]) -> list[pl.Expr]:
+            columns = zip(*rows, strict=True)
+            return [balanced(operator, list(map(self.look_up, each, keys))) for each in columns]
+
+        if len(keys) <= _BLOCK or not tables[0]:
+            return self.add(of(tables, self.add(keys)))
+        own, blocks = [pl.field(str(at)) for at in range(_BLOCK)], []
+        for start in range(0, len(keys), _BLOCK):
+            some = slice(start, start + _BLOCK)
+            blocks.append(
+                pl.struct(numbered(keys[some])).struct.eval(numbered(of(tables[some], own)))
+            )
+        blocks = self.add(blocks)
+        return self.add(
+            [
+                balanced(operator, [block.struct.field(str(at)) for block in blocks])
+                for at in range(len(tables[0]))
+            ]
+        )
 
     def needed_for(self, results: Iterable[pl.Expr]) -> set[str]:
         """The names that results build on. Only references to columns can be traced."""

@@ -558,3 +558,24 @@ def test_scoring_takes_the_options_for_reading_and_numpy_integers(tmp_path):
     assert model.explain(path, separator=":")["condition"].to_list() == [None, "a = 1"]
     with pytest.raises(rs.OptionError, match="Did you mean 'explain'"):
         model.score(path, separator=":", explains=1)
+
+
+@pytest.mark.parametrize("smoothing", [1, 0])
+def test_a_wide_model_scores_by_its_tables_through_every_way_in(smoothing):
+    rng = np.random.default_rng(0)
+    # Tables this large cannot be fused, so each has a key of its own.
+    frame = pl.DataFrame(rng.integers(0, 200, (3_000, 110))).with_columns(
+        y=rng.integers(0, 3, 3_000)
+    )
+    model = rs.fit(frame, "y", method="naive", smoothing=smoothing, discretize=None)
+    rows = frame.head(20)
+    scores = model.explain(rows).group_by("row").agg(pl.sum("^score_.*$")).sort("row").drop("row")
+    odds = np.exp(scores.to_numpy() - scores.to_numpy().max(axis=1, keepdims=True))
+    for scored in (
+        model.score(rows, []),
+        model.score(frame.lazy(), []).head(20).collect(),
+        rows.select(pl.struct(pl.all()).rough.score(model)).unnest("scores"),
+    ):
+        assert scored.drop("prediction").to_numpy() == pytest.approx(odds / odds.sum(1)[:, None])
+    only = rows.select(pl.struct(pl.all()).rough.score(model, outputs="p_1")).unnest("scores")
+    assert_frame_equal(only, model.score(rows, []).select("p_1"))
