@@ -27,6 +27,7 @@ _DECODED_CELLS = 16_000_000
 _WINDOW_ROWS = 4096
 _ROWS_PER_WINDOW = 1_000_000
 _SAMPLE_ROWS = 32_768
+_DRAWN_CELLS = 2_000_000
 
 
 class Detail(IntEnum):
@@ -104,7 +105,7 @@ def sample_of(
         return None
     windows = _windows(portion, total) if detail == Detail.WINDOWS else []
     share = min(wanted / (len(windows) * _WINDOW_ROWS or portion.rows), 1)
-    random, drawn = np.random.default_rng(0), []
+    random, drawn, at_once = np.random.default_rng(0), [], _DRAWN_CELLS // len(names) + 1
     with source.reading():
         if isinstance(source.data, pl.DataFrame):
             batches: Iterable[pl.DataFrame] = [source.data.select(cs.by_name(names))]
@@ -113,10 +114,10 @@ def sample_of(
             scans = (replace(source, parts=(part,)).frame() for part in windows)
             batches = (scan.select(cs.by_name(names)).collect() for scan in scans)
         else:
-            batches = batches_of(joined([portion]).frame().select(cs.by_name(names)))
+            batches = batches_of(joined([portion]).frame().select(cs.by_name(names)), at_once)
         for batch in batches:
             places = random.choice(len(batch), random.binomial(len(batch), share), replace=False)
-            drawn.append(_detached(batch[np.sort(places)]))
+            drawn.append(_detached(batch[np.sort(places)] if share < 1 else batch))
     return pl.concat(drawn), Detail.WINDOWS if windows else Detail.SPREAD
 
 

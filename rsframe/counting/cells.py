@@ -75,7 +75,8 @@ def count_tables(
     keys = None if granule is None else packing_of(granule).names
     (counts, rows), regions = _run(universe, job, positions, keys, n_classes)
 
-    codes = np.empty((len(attributes), rows.height), np.uint32)
+    longest = max((axes[0].length for axes in tables[: len(attributes)]), default=0)
+    codes = np.empty((len(attributes), rows.height), np.min_scalar_type(longest))
     for at, bundle in enumerate(bundles):
         rest = rows[f"bundle{at}"].to_numpy() // n_classes
         for axis in reversed(bundle.axes):

@@ -68,6 +68,6 @@ def label_attributes(decision: Decision, names: Sequence[str]) -> list[Attribute
     """An attribute for each decision column, to match true labels in the columns `names`."""
     from_text = decision.attribute.from_text
     return [
-        Attribute(name, classes.unique(maintain_order=True), from_text=from_text)
+        Attribute(name, classes.alias("").unique(maintain_order=True), from_text=from_text)
         for name, classes in zip(names, decision.frame(), strict=False)
     ]

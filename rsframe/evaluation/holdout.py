@@ -168,7 +168,7 @@ def _all_classes(known: Decision, found: Decision) -> tuple[Decision, pl.Series,
     for first, second in zip(ours, theirs, strict=True):
         dtype = shared_dtype(second.name, first.dtype, second.dtype)
         columns.append(pl.concat([first.cast(dtype), second.cast(dtype)]))
-    both = pl.DataFrame(columns).to_struct() if len(columns) > 1 else columns[0]
+    both = pl.DataFrame(columns).to_struct() if len(columns) > 1 else columns[0].alias(CLASS)
     distinct = both.unique().to_frame(CLASS).sort(sort_keys(pl.col(CLASS), both.dtype))[CLASS]
     decision = Decision(known.names, both.dtype, Attribute(known.names[0], distinct))
     codes = pl.select(decision.attribute.code(pl.lit(both), both.dtype)).to_series()

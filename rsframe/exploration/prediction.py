@@ -10,6 +10,7 @@ import polars as pl
 from rsframe.bayes.fitting import fit
 from rsframe.bayes.model import Model
 from rsframe.binning.bins import Bins
+from rsframe.columns import column
 from rsframe.evaluation import Evaluation, cross_validate
 from rsframe.evaluation.holdout import evaluate_scores
 from rsframe.exploration.rows import ExploredRows
@@ -51,7 +52,8 @@ class ModelTrial:
         if self.target is None:
             return sample.head(1)
         code = decision.position(self.target)
-        members = sample.join(decision.frame()[code], decision.names, "semi", maintain_order="left")
+        label = zip(decision.names, decision.frame()[code], strict=True)
+        members = sample.filter(column(name) == pl.lit(value).first() for name, value in label)
         members = members.gather_every(-(-members.height // _MOST_EXAMPLES))
         chances = self.model.score(members, keep=[], max_unknown=1).to_series(1 + code)
         return members[int(np.argsort(chances.to_numpy(), kind="stable")[members.height // 2])]

@@ -247,7 +247,8 @@ def test_the_work_for_other_outputs_is_skipped(model, customers):
             len(plan.explain(optimized=False)) for plan in (plans[0], plans[0].select(plans[1]))
         ]
 
-    assert plan_size(thresholds=(0.9, 0.1), explain=3) == plan_size()
+    assert plan_size(thresholds=(0.9, 0.1)) == plan_size()
+    assert plan_size(explain=3) == plan_size(explain=1)
 
 
 @pytest.mark.parametrize(

@@ -221,6 +221,8 @@ def test_json_holds_the_results(report):
         ("^a.*$", "*", "support"),
         ("if", "actual", "0"),
         ("", "y", "row"),
+        ("a", "*", "^y$"),
+        ("a", "^b$", "*"),
     ],
 )
 def test_any_column_name_works(names):
@@ -231,6 +233,10 @@ def test_any_column_name_works(names):
     assert f"What determines {names[2]}?" in str(report)
     assert json.loads(report.to_json())["decision"] == [names[2]]
     assert all(report.plot(kind).data for kind in FIGURES)
+    renamed = plain.rename(dict(zip(plain.columns, names, strict=True)))
+    assert rs.evaluate(rs.fit(renamed, names[2]), renamed).metrics.equals(
+        rs.evaluate(rs.fit(plain, "y"), plain).metrics
+    )
 
 
 @pytest.mark.parametrize(
