@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
 import polars as pl
 
 from rsframe.analysis.table import DecisionTable
 from rsframe.bayes import granular, naive
-from rsframe.bayes.held_out import HeldOutScores
+from rsframe.bayes.held_out import HeldOutScores, Performance
 from rsframe.bayes.learned import LEAST_NULLS, Learned, code_axes
 from rsframe.bayes.model import Model
 from rsframe.bayes.options import Prior, Settings
@@ -19,11 +20,13 @@ from rsframe.bayes.rows import (
     SourceRows,
     TrainingRows,
     choose_for_model,
+    is_sample_thin,
     prepare_training,
     sample_wanted,
 )
 from rsframe.binning.choice import Discretize
 from rsframe.counting.arguments import Columns, open_argument
+from rsframe.counting.cells import CodedRows
 from rsframe.counting.universe import CLASS
 from rsframe.encoding.cells import Axes, shape
 from rsframe.errors import LimitError
@@ -140,7 +143,7 @@ def fit_rows(rows: TrainingRows, settings: Settings) -> Learned:
     if counted.regions is not None:
         classes = classes.hstack(counted.regions.select("lower", "upper"))
     strengths = (naive.strength_for(counts[:-1], settings.smoothing) for counts in counted.tables)
-    return Learned(
+    learned = Learned(
         attributes=tuple(rows.attributes),
         decision=rows.decision,
         missing=settings.nulls,
@@ -151,6 +154,24 @@ def fit_rows(rows: TrainingRows, settings: Settings) -> Learned:
         tables=None if is_naive else tuple(tables),
         held_out=held_out or counted.sample,
     )
+    if held_out and settings.max_group != 1 and is_sample_thin(rows.class_sizes):
+        return _or_counted_tables(learned, counted.sample)
+    return learned
+
+
+def _or_counted_tables(learned: Learned, sample: CodedRows) -> Learned:
+    """The model, or naive Bayes' tables in its place if they do better for having seen all rows."""
+    singles = learned.counts[: len(learned.attributes)]
+    strengths = tuple(naive.strength_for(counts[:-1], "tuned") for counts in singles)
+    plain = replace(learned, counts=singles, strengths=strengths, tables=None, held_out=sample)
+    rival = replace(
+        learned,
+        counts=singles * 2,
+        tables=tuple(granular.Scores(term.axes, term.table) for term in plain.terms),
+        held_out=plain.held_out_evidence(),
+    )
+    own, other = (Performance.of(m.held_out_scores(), m.frequencies) for m in (learned, rival))
+    return rival if other.log_loss < own.log_loss else learned
 
 
 def _learn_tables(

@@ -106,12 +106,17 @@ class Learned:
 
     def held_out_scores(self) -> HeldOutScores:
         """Some of the training rows, scored as if they were new. A loaded model has none."""
+        evidence = self.held_out_evidence()
+        return replace(evidence, scores=evidence.scores + self.log_prior)
+
+    def held_out_evidence(self) -> HeldOutScores:
+        """`held_out_scores` without the prior."""
         held_out = self.held_out
         assert not isinstance(held_out, Calibration)
         if isinstance(held_out, CodedRows):
             scores = naive.held_out_scores(self.evidence, self.strengths, held_out, len(self.prior))
             held_out = HeldOutScores(held_out.labels, held_out.weights, scores)
-        return replace(held_out, scores=held_out.scores + self.log_prior)
+        return held_out
 
     @cached_property
     def calibration(self) -> Calibration:

@@ -64,13 +64,22 @@ def held_out_scores(
     counts: Sequence[Array], strengths: Sequence[float], rows: CodedRows, n_classes: int
 ) -> Floats:
     """The summed log-likelihoods of training rows, each with its own count taken out."""
-    own = np.minimum(rows.weights, 1)[:, None] * (rows.labels[:, None] == np.arange(n_classes))
-    scores = np.zeros(own.shape)
+    scores, everyone = np.zeros((len(rows.labels), n_classes)), np.arange(len(rows.labels))
+    own, own_scores = np.minimum(rows.weights, 1), np.zeros(len(rows.labels))
     for table, strength, codes in zip(counts, strengths, rows.codes, strict=True):
-        known = codes < len(table)
-        others = np.maximum(table[codes[known]] - own[known], 0)
-        present = np.maximum(table.sum(axis=0) - own[known], 0)
-        chance = likelihood(others, present, int(table.any(axis=1).sum()), strength)
-        # A value that only this row has would have been unseen.
-        scores[known] += np.log(np.maximum(chance, 1e-300)) * others.any(axis=1)[:, None]
+        present, n_values = table.sum(axis=0), int(table.any(axis=1).sum())
+        # A last row of zeros stands for unknown values, and for those that only this row has.
+        table, codes = np.pad(table, [(0, 1), (0, 0)]), np.minimum(codes, len(table), dtype=np.intp)
+        others = np.maximum(table[codes, rows.labels] - own, 0)
+        is_seen = (others > 0) | (np.count_nonzero(table, axis=1)[codes] > 1)
+        logs = _log(likelihood(table, present, n_values, strength))
+        logs[-1] = 0
+        scores += logs[np.where(is_seen, codes, -1)]
+        rest = np.maximum(present[rows.labels] - own, 0)
+        own_scores += _log(likelihood(others, rest, n_values, strength)) * is_seen
+    scores[everyone, rows.labels] = own_scores
     return scores
+
+
+def _log(chances: Floats) -> Floats:
+    return np.log(np.maximum(chances, 1e-300))

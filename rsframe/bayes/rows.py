@@ -185,6 +185,11 @@ def sample_wanted(prepared: Prepared, settings: Settings) -> tuple[list[str], in
     return names, max(min(_MOST_ROWS, _MOST_SCORES // n_classes, fitting), _FEWEST_ROWS)
 
 
+def is_sample_thin(class_sizes: pl.Series) -> bool:
+    """Whether the granular method must leave rows out of its sample because classes are many."""
+    return _MOST_SCORES // len(class_sizes) < min(_MOST_ROWS, class_sizes.sum())
+
+
 def choose_for_model(prepared: Prepared, sample: Sample) -> Chosen:
     """`Prepared.choose`, with every value listed, since a model has a cell for each."""
     if prepared.binning.method is _GRID:

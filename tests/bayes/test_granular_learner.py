@@ -297,3 +297,24 @@ def test_a_small_table_of_weak_independent_signs_is_fitted_as_well_as_by_naive_b
     frame = table(np.where(rng.random((40, 3_150)) < 0.7, labels, 1 - labels), labels)
     default, naive = (rs.fit(frame[:150], "y", method=name) for name in ("granular", "naive"))
     assert log_loss(default, frame[150:]) < log_loss(naive, frame[150:]) + 0.015
+
+
+@pytest.mark.parametrize("interacts", [False, True])
+def test_a_thin_sample_of_many_classes_loses_nothing_to_naive_bayes(
+    interacts, monkeypatch, tmp_path
+):
+    monkeypatch.setattr("rsframe.bayes.rows._MOST_SCORES", 40_000)
+    rng = np.random.default_rng(13)
+    values, labels = rng.integers(0, 7, (8, 24_000)), rng.integers(0, 40, 24_000)
+    if interacts:
+        labels = (values[0] + values[1]) % 7 * 5 + values[2] % 5
+    else:
+        favourites = rng.integers(0, 7, (8, 40))[:, labels]
+        values = np.where(rng.random(values.shape) < 0.3, favourites, values)
+    frame = table(values.astype(str), labels)
+    default, naive = (rs.fit(frame[:20_000], "y", method=name) for name in ("granular", "naive"))
+    excess = log_loss(default, frame[20_000:]) - log_loss(naive, frame[20_000:])
+    assert excess < (-1 if interacts else 0.01)
+    default.save(tmp_path / "model.rough")
+    assert_frame_equal(rs.load(tmp_path / "model.rough").score(frame), default.score(frame))
+    assert (default.method, default.scorecard(0)["rows"][0]) == ("granular", 20_000)
