@@ -123,7 +123,8 @@ class Fit:
     def loss(self, weights: Floats) -> float:
         """The summed log loss of the rows under other weights."""
         misses = self._residuals[0] if self.logits == 1 else self._residuals.max(axis=0)
-        return float(-np.log(1 - np.abs(misses) + 1e-7) @ weights.astype(np.float32, copy=False))
+        chances = np.maximum(1 - np.abs(misses), 1e-7)
+        return float(-np.log(chances) @ weights.astype(np.float32, copy=False))
 
     def _go_further(
         self, tables: Sequence[Table], before: Sequence[tuple[Floats, Floats]], change: Floats
