@@ -1,6 +1,7 @@
 """The naive method, against scikit-learn, ONNX Runtime and DuckDB."""
 
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -86,7 +87,7 @@ def score_memory(folder):
     tables.mixed(ROWS).write_parquet(source / "0.parquet", mkdir=True)
     rs.fit(source, DECISION).save(saved)
     for copy in range(1, 20):
-        (source / f"{copy}.parquet").hardlink_to(source / "0.parquet")
+        shutil.copy(source / "0.parquet", source / f"{copy}.parquet")
     # The child reports its own peak, which on Linux does not start from this process's.
     program = (
         "import sys, rsframe as rs; rs.load(sys.argv[1]).score_parquet(*sys.argv[2:]);"
@@ -96,8 +97,9 @@ def score_memory(folder):
         environment = os.environ | {"POLARS_MAX_THREADS": str(threads)}
         command = [sys.executable, "-c", program, saved, source, target]
         run = timed(partial(subprocess.check_output, command, env=environment))
+        assert pl.scan_parquet(target).select(pl.len()).collect().item() == 20 * ROWS
         job = f"default model on 40M mixed rows, keeping all columns, {threads} threads"
-        report(job, replace(run, peak=int(run.result) * 1024))
+        report(job, replace(run, peak=int(run.result) * 1024, again=None))
 
 
 def fit_parquet(folder):

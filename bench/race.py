@@ -45,8 +45,8 @@ def timed(call, *arguments):
     result = call(*arguments)
     seconds = time.perf_counter() - start
     done.set()
-    peak = max(peak[0], psutil.Process().memory_info().rss)
-    return Timed(result, seconds, peak, partial(call, *arguments))
+    most = max(peak[0], psutil.Process().memory_info().rss)
+    return Timed(result, seconds, most, partial(call, *arguments))
 
 
 def raced(*sides):

@@ -135,9 +135,9 @@ def many_files(folder):
 
 
 def many_rows(folder):
-    frame = pl.concat(tables.coded(5 * ROWS, seed=seed).cast(pl.UInt8) for seed in range(10))
+    frame = pl.concat(tables.coded(2 * ROWS, seed=seed).cast(pl.UInt8) for seed in range(10))
     ours = timed(lambda: _fit_and_score(frame))
-    _race_classifier("50M rows", ours, _in_scikit_learn(lambda: frame))
+    _race_classifier("20M rows", ours, _in_scikit_learn(lambda: frame))
 
 
 def ways_in(folder):
