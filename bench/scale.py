@@ -21,7 +21,7 @@ STAGES = {
     "_count_on_worker": "count",
     "_deal": "deal by key",
     "_finish": "merge",
-    "_run": "score",
+    "score": "score",
 }
 
 
