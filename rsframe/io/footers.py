@@ -48,7 +48,8 @@ def are_alike(first: "FileMetaData", second: "FileMetaData") -> bool:
 def check_parquet(path: str, footer: "FileMetaData") -> None:
     """Refuse, by name, a column on which Polars would panic or fail."""
     for column in _leaves(footer):
-        for kind in (column.converted_type, column.logical_type.type):
+        logical = str(column.logical_type).partition("(")[0].upper()
+        for kind in (column.converted_type, logical):
             if kind in _BEYOND_POLARS:
                 raise _unsupported(path, f"column {column.path!r} is {kind}")
     _check_types(path, footer.schema.to_arrow_schema())
