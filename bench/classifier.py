@@ -125,7 +125,7 @@ def fit_parquet(folder):
     report("10-fold evaluation of the same", folds, "one fit", ours)
     default = timed(rs.fit, source, DECISION)
     assert _accuracy(default.result, head) > expected - 0.005
-    report("fit the default model to the same", default, "scikit-learn pipeline", theirs)
+    report("fit the default model, 10M mixed rows", default, "scikit-learn pipeline", theirs)
 
 
 def _accuracy(model, frame):
