@@ -106,7 +106,7 @@ def refusal(columns: Sequence[Census], max_unknown: float) -> str | None:
         sizes = each.sizes()
         is_over = each.excess(beyond_chance=False) > sizes * (max_unknown + 1e-12)
         if (scopes := np.flatnonzero(is_over & (sizes >= MIN_ROWS))).size:
-            broken[each] = scopes[0]
+            broken[each] = int(scopes[0])
     if not broken:
         return None
     first, *others = broken

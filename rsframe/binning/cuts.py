@@ -97,7 +97,7 @@ def discerning_cuts(
             values.is_null(),
             -1,
             known.search_sorted(values).clip(0, max(len(known) - 1, 0)).cast(pl.Int64),
-        )
+        ).astype(np.intp, copy=False)
         for values, known in zip(numeric, distinct, strict=True)
     ]
     splits = discerning_splits(ranks, others, labels, weights)

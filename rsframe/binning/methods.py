@@ -123,9 +123,10 @@ def _best_split(
         disorder = _bits(left) + _bits(right)
         # Ties go to the lowest cut, whatever the rounding.
         best = int(np.argmax(disorder <= disorder.min() + 1e-9))
+        cut = int(tried[best])
         if stride == 1:
-            return int(tried[best]), left[:, best], right[:, best]
-        first, last = max(first, tried[best] - stride), min(last, tried[best] + stride)
+            return cut, left[:, best], right[:, best]
+        first, last = max(first, cut - stride), min(last, cut + stride)
 
 
 def _pays_for_itself(left: Floats, right: Floats) -> bool:

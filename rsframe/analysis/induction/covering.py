@@ -85,8 +85,8 @@ class Covering:
             finished = inside * demands.certain_enough(inside, outside)
             if finished.max() > passed_support:
                 passed_support = float(finished.max())
-                passed_over = [*conditions, offered[usable[finished.argmax()]]]
-            condition = offered[usable[best]]
+                passed_over = [*conditions, offered[int(usable[finished.argmax()])]]
+            condition = offered[int(usable[best])]
             conditions.append(condition)
             codes = self._codes[condition.attribute]
             members = members.compress(condition.holds(codes.take(members)))

@@ -118,8 +118,8 @@ class RulePredictor:
         """For each row, the class with the most votes, or the first of those that tie."""
         n_classes = len(self._classes)
         cells = self.rule_set.labels.take(rules) * size + rows
-        votes = np.bincount(cells, self.votes.take(rules), n_classes * size)
-        votes = votes.reshape(n_classes, size)
+        flat = np.bincount(cells, self.votes.take(rules), n_classes * size)
+        votes = flat.reshape(n_classes, size)
         winners: Ints = np.argmax(reaches(votes, votes.max(axis=0)), axis=0)
         return winners
 

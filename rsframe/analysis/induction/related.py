@@ -52,9 +52,9 @@ def related_rules(
             members = np.isin(np.sign(places - ranks[label]), [0, union])
             wanted = (members if lower is None else lower[:, at]) & ~settled
             if is_exact:
-                found = CertainSearch(catalogue).cover(wanted, ~members), wanted.sum()
+                found = CertainSearch(catalogue).cover(wanted, ~members), float(wanted.sum())
             else:
-                demands = limits.demands(observed.weights[members].sum(), catalogue, scale)
+                demands = limits.demands(float(observed.weights[members].sum()), catalogue, scale)
                 covering = Covering(catalogue, members, demands)
                 covering.close(np.flatnonzero(members & ~wanted | settled))
                 patience = patience_for(observed, len(related.sets))

@@ -107,7 +107,7 @@ class RuleSet:
                 np.add.at(support, rules, weights * right)
             np.add.at(sizes, part.labels, part.weights)
             entries, whole = entries + len(part.labels), whole and not (part.weights % 1).any()
-        return self.with_counts(support, matched, sizes, sizes.sum() if whole else entries)
+        return self.with_counts(support, matched, sizes, sizes.sum().item() if whole else entries)
 
     def with_counts(
         self, support: NDArray[Any], matched: NDArray[Any], sizes: NDArray[Any], observations: float

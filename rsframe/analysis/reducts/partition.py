@@ -33,7 +33,8 @@ class Tallies:
     @cached_property
     def size(self) -> Floats:
         """The size of each cell's granule."""
-        return np.bincount(self.granule, self.inside).astype(float, copy=False).take(self.granule)
+        sizes: Floats = np.bincount(self.granule, self.inside).astype(float, copy=False)
+        return sizes.take(self.granule)
 
     @cached_property
     def classes(self) -> Ints:
@@ -142,7 +143,7 @@ class Partition:
                 continue
             keys = self._keys(group) * n_classes
             keys += self.labels
-            table = np.bincount(keys, self.weights, self._span(group) * n_classes)
+            table: Floats = np.bincount(keys, self.weights, self._span(group) * n_classes)
             for attribute in group:
                 table = table.reshape(self.count, sizes[attribute], -1)
                 own = table.reshape(self.count, sizes[attribute], -1, n_classes)

@@ -82,7 +82,7 @@ def _past_radius(values: pl.Series, radius: Radius) -> Ints:
         with np.errstate(over="ignore"):
             sizes = np.abs(np.where(np.isfinite(numbers), numbers, 0)) + float(radius)
             ends = numbers + (float(radius) + sizes * 2.0**-51) if radius else numbers
-        return np.searchsorted(numbers, ends, "right")
+        return np.asarray(np.searchsorted(numbers, ends, "right"))
     if not isinstance(radius, timedelta):
         steps = Fraction(str(radius)) * 10 ** getattr(dtype, "scale", 0)
     elif dtype == pl.Date:

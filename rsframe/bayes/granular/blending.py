@@ -25,13 +25,13 @@ def naive_values(fit: Fit) -> dict[Table, Floats]:
     labels, classes = fit.observations.labels, fit.observations.n_classes
     shares = (np.bincount(labels, fit.weights, classes) + 0.5)[:, None]
     shares /= shares.sum()
-    found = {}
+    found: dict[Table, Floats] = {}
     for table in fit.tables:
         side, *others = table.grid.sides
         if others or table.grid.is_monotone:
             continue
-        counts = np.bincount(labels * side.length + table.cells, fit.weights, classes * side.length)
-        counts, bins = counts.reshape(classes, -1), len(side.places)
+        flat = np.bincount(labels * side.length + table.cells, fit.weights, classes * side.length)
+        counts, bins = flat.reshape(classes, -1), len(side.places)
         nearness = np.exp(-np.abs(side.places[:, None] - side.places) / BANDWIDTH)
         counts[:, :bins] = counts[:, :bins] @ nearness
         counts[:, -1] = 0
