@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 import polars as pl
 import polars.selectors as cs
 
-Typed = tuple[pl.Expr, pl.DataType]
+type Typed = tuple[pl.Expr, pl.DataType]
 
 
 def column(name: str) -> pl.Expr:

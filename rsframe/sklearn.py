@@ -4,8 +4,6 @@ Each takes a NumPy array or a pandas or Polars frame, with strings and nulls as 
 columns are named x0, x1 and so on.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import compress
@@ -64,7 +62,7 @@ class _OnFrames(base.BaseEstimator):  # type: ignore[misc]
         else:
             # A batch of a mixed column may hold only its numbers, and must still be read as text.
             texts = [False] * X.shape[1] if reset or X.dtype != object else self._is_text
-            columns, coded = list(map(_series, X.T, texts)), [False] * X.shape[1]
+            columns, coded = list(map(_series, X.T, texts, strict=True)), [False] * X.shape[1]
         if reset:
             self._is_text: list[bool] = [values.dtype == pl.String for values in columns]
         names = getattr(self, "feature_names_in_", [f"x{at}" for at in range(X.shape[1])])

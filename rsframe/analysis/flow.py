@@ -1,7 +1,5 @@
 """Flow graphs: how the rows flow from conditions to decisions."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import pairwise
 

@@ -1,7 +1,5 @@
 """A decision table seen through a relation."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 
@@ -70,7 +68,9 @@ class RelatedTable(Displayed):
                 masks = part.inside, part.lower, part.upper
                 sizes += weights.take(part.entries) @ np.array(masks)
         classes = pl.Series(CLASS, [code for _, code in related.sets], pl.UInt32)
-        found = pl.LazyFrame([classes, *map(pl.Series, ("size", "lower", "upper"), sizes)])
+        found = pl.LazyFrame(
+            [classes, *map(pl.Series, ("size", "lower", "upper"), sizes, strict=True)]
+        )
         result = approximations.approximations(related.counts.decision, found).collect()
         if not self.relation.is_dominance:
             return result

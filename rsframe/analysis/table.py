@@ -1,7 +1,5 @@
 """The decision table: counted once, and then asked anything."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, Literal, Unpack, overload
 

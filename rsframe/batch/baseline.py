@@ -20,7 +20,7 @@ from rsframe.encoding.cells import gathered
 from rsframe.prediction.predictor import Predictor
 
 NULL, UNSEEN, CELLS = 20, 21, 22
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 _LEAST_SHARE = 1e-4
 # A rule set keeps no counts, and is taken to have met no unseen value in this many rows.

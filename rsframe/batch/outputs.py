@@ -26,7 +26,7 @@ FOOTER_KEY = "rsframe.batch"
 _COUNTS_KEY = "rsframe.batch.predicted"
 COUNTED = "rsframe.counted"
 PART_IN_PROGRESS = ".part"
-Stamp = dict[str, Any]
+type Stamp = dict[str, Any]
 
 
 @dataclass(frozen=True)

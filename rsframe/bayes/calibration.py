@@ -1,7 +1,5 @@
 """How often a probability that the model states comes true, on rows that it has not seen."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +13,7 @@ from rsframe.binning.methods import quantile_splits
 from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.cells import LookUp
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

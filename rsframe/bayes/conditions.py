@@ -1,7 +1,5 @@
 """A model's terms and their cells in words, as explanations, reasons and scorecards show them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

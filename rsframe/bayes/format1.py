@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
+type Array = NDArray[Any]
 
 # Imaginary rows that pull a cell's class distribution toward what is expected of it.
 _SINGLE_PULL, _GROUP_PULL = 3.0, 1.0

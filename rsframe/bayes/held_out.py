@@ -1,14 +1,12 @@
 """Scores of training rows by a model that did not learn from them, and how good those are."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
+type Floats = NDArray[np.floating[Any]]
 
 # As in evaluation, one row cannot make the log loss infinite.
 _LEAST_PROBABILITY = 1e-6

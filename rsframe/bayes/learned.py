@@ -1,7 +1,5 @@
 """What fitting learns, and the sum of tables that scores a row."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,8 +18,8 @@ from rsframe.encoding.attribute import Attribute, Slot
 from rsframe.encoding.cells import Axes, Axis
 from rsframe.encoding.decision import Decision
 
-Array = NDArray[Any]
-Floats = NDArray[np.float64]
+type Array = NDArray[Any]
+type Floats = NDArray[np.float64]
 
 LEAST_NULLS = 30
 """A null in fewer training rows scores as an unseen value.

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from rsframe.counting.cells import CodedRows
 
-Array = NDArray[Any]
-Floats = NDArray[np.float64]
+type Array = NDArray[Any]
+type Floats = NDArray[np.float64]
 
 _STRENGTHS = 2.0 ** np.arange(-6, 6.5, 0.5)
 

@@ -1,10 +1,8 @@
 """The options that every way to fit a model has in common."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
-from typing import Any, TypeAlias
+from typing import Any
 
 import polars as pl
 
@@ -13,8 +11,8 @@ from rsframe.counting.arguments import Columns
 from rsframe.errors import OptionError
 from rsframe.options import require_choice, require_number, require_whole
 
-Masses: TypeAlias = Mapping[Any, float] | Iterable[float] | pl.Expr
-Prior: TypeAlias = str | Mapping[Any, float] | Callable[[pl.DataFrame], Masses]
+type Masses = Mapping[Any, float] | Iterable[float] | pl.Expr
+type Prior = str | Mapping[Any, float] | Callable[[pl.DataFrame], Masses]
 
 METHODS = ("granular", "naive")
 PRIORS = ("blended", "rough", "frequency", "uniform")

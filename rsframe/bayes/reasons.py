@@ -1,7 +1,5 @@
 """The conditions that speak most for a class in each row."""
 
-from __future__ import annotations
-
 from collections import ChainMap
 from collections.abc import Sequence
 from dataclasses import dataclass

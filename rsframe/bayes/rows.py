@@ -1,7 +1,5 @@
 """The rows that a model is fitted on: a whole source, or the training part of a fold."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol

@@ -1,7 +1,5 @@
 """The one scorer: a log score that is a sum of look-ups, as stages of Polars expressions."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass

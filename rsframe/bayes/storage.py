@@ -71,7 +71,7 @@ def from_saved(cells: pl.DataFrame, header: dict[str, Any]) -> Learned:
         prior=np.array(header["prior"]),
         counts=tuple(counts),
         strengths=tuple(header["smoothing"]),
-        tables=None if header["terms"] is None else tuple(map(Scores, terms, scores)),
+        tables=None if header["terms"] is None else tuple(map(Scores, terms, scores, strict=True)),
         held_out=Calibration.from_json(header["calibration"]),
         saved_performance=header["performance"] and Performance(**header["performance"]),
         least_nulls=header["least_nulls"],

@@ -1,7 +1,5 @@
 """Fitted bins."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Unpack, overload

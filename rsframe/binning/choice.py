@@ -1,10 +1,8 @@
 """Which columns get bins, and how: the `discretize`, `numeric` and `nominal` arguments."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import polars as pl
 
@@ -18,7 +16,7 @@ from rsframe.dtypes import is_ordered
 from rsframe.encoding.attribute import Attribute
 from rsframe.errors import ColumnError, OptionError, listing
 
-Discretize: TypeAlias = str | Bins | Mapping[str, Iterable[Any]] | None
+type Discretize = str | Bins | Mapping[str, Iterable[Any]] | None
 
 SAMPLE_ROWS = 100_000
 
@@ -60,7 +58,8 @@ class Binning:
             cuts = discerning_cuts(list(numeric.values()), others, *rows)
         else:
             cuts = [learn_cuts(*sorted_rows(values, *rows), method) for values in numeric.values()]
-        return self.given | dict(zip(numeric, map(Attribute.binned, numeric, cuts), strict=True))
+        binned = map(Attribute.binned, numeric, cuts, strict=True)
+        return self.given | {each.name: each for each in binned}
 
     @property
     def is_joint(self) -> bool:

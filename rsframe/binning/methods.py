@@ -4,8 +4,6 @@ Methods that use only the order of values return *splits*: split k lies between 
 values k − 1 and k. Methods that use distances return fractions of the column's range.
 """
 
-from __future__ import annotations
-
 import math
 from bisect import bisect_left
 from dataclasses import dataclass
@@ -14,8 +12,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Places = NDArray[np.intp]
+type Floats = NDArray[np.float64]
+type Places = NDArray[np.intp]
 
 # MDLP tries every split while splits × classes stay under this. Past it, it tries evenly spaced
 # ones and then all those around the best.

@@ -21,7 +21,7 @@ def roundest_between(below: pl.Series, above: pl.Series) -> pl.Series:
     if dtype.is_numeric():
         # By way of their digits, so that the float 0.3 counts as round.
         lows, highs = (map(Decimal, ends.cast(pl.String).to_list()) for ends in (below, above))
-        texts = list(map(_roundest, lows, highs))
+        texts = list(map(_roundest, lows, highs, strict=True))
         cuts = pl.Series(texts, dtype=pl.String).cast(dtype)
         return cuts.zip_with(cuts > below, above)
     cuts = above

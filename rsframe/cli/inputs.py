@@ -31,7 +31,7 @@ class CountedTable:
         missing: str = "value",
         relation: rs.Relation | None = None,
         binning: Binning = "auto",
-    ) -> "CountedTable":
+    ) -> CountedTable:
         options = columns.arguments(source, binning)
         if relation is not None and columns.discretize is None:
             # A relation compares its columns' own values.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
@@ -22,17 +22,15 @@ from rsframe.io.source import Source, open_source
 from rsframe.measures.thresholds import Thresholds
 from rsframe.runtime.cluster import connected
 
-Names: TypeAlias = Annotated[list[str] | None, Parameter(consume_multiple=True)]
-Data: TypeAlias = Annotated[
+type Names = Annotated[list[str] | None, Parameter(consume_multiple=True)]
+type Data = Annotated[
     list[str],
     Parameter(help="Files, folders or globs: Parquet, Arrow, NDJSON, CSV, Excel or ARFF."),
 ]
-Output: TypeAlias = Annotated[str, Parameter(alias="-o")]
-TableFile: TypeAlias = Annotated[str | None, Parameter(alias="-o")]
-Missing: TypeAlias = Literal["value", "drop", "any"]
-Binning: TypeAlias = Literal[
-    "auto", "mdlp", "canopy", "quantile", "width", "discernibility", "none"
-]
+type Output = Annotated[str, Parameter(alias="-o")]
+type TableFile = Annotated[str | None, Parameter(alias="-o")]
+type Missing = Literal["value", "drop", "any"]
+type Binning = Literal["auto", "mdlp", "canopy", "quantile", "width", "discernibility", "none"]
 
 
 def _group(title: str) -> Any:

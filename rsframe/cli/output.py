@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import polars as pl
 import polars.selectors as cs
@@ -17,7 +17,7 @@ from rsframe.display.text import printable
 from rsframe.errors import import_extra, listing
 from rsframe.io.atomic import output_path, refuse_inputs, replacing
 
-Format: TypeAlias = Literal["table", "csv", "json"]
+type Format = Literal["table", "csv", "json"]
 _SAVED = ".rough"
 
 
@@ -55,7 +55,7 @@ def deliver(
 
 
 def deliver_rules(
-    algorithm: "rs.DecisionAlgorithm", output: str | None, form: Format, readable: Sequence[Block]
+    algorithm: rs.DecisionAlgorithm, output: str | None, form: Format, readable: Sequence[Block]
 ) -> None:
     """As `deliver`, but a name that ends in .rough saves the rule set itself."""
     if output and output.lower().endswith(_SAVED):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from inspect import signature
-from typing import Any, TypeAlias
+from typing import Any
 
 import polars as pl
 
@@ -14,7 +14,7 @@ from rsframe.errors import ColumnError, OptionError, listing
 from rsframe.io.source import ReadOptions, Source, SourceLike, open_source
 from rsframe.options import require_known
 
-Columns: TypeAlias = str | pl.Expr | Iterable[str | pl.Expr]
+type Columns = str | pl.Expr | Iterable[str | pl.Expr]
 """Names, selectors or expressions."""
 
 

@@ -34,7 +34,7 @@ class CountArrays:
     weights: NDArray[np.int64] | NDArray[np.float64]
     n_classes: int
 
-    def on(self, attributes: Sequence[int]) -> "CountArrays":
+    def on(self, attributes: Sequence[int]) -> CountArrays:
         """The same entries with some of the attributes. Entries that then agree are not merged."""
         return replace(
             self,
@@ -43,7 +43,7 @@ class CountArrays:
             ordered=[self.ordered[at] for at in attributes],
         )
 
-    def take(self, entries: NDArray[np.integer[Any]]) -> "CountArrays":
+    def take(self, entries: NDArray[np.integer[Any]]) -> CountArrays:
         """Some of the entries."""
         return replace(
             self,

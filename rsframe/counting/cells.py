@@ -25,8 +25,8 @@ _BUNDLE_CELLS = 2**16 - 1
 # Each batch holds up the query while Python counts it, so batches are large: 32 MB of keys.
 _BATCH_CELLS = 2**24
 
-Array = NDArray[Any]
-Tally = tuple[dict[int, Array], pl.DataFrame]
+type Array = NDArray[Any]
+type Tally = tuple[dict[int, Array], pl.DataFrame]
 """The counts of each table by its position, and the picked rows."""
 
 

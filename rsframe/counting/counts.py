@@ -1,7 +1,5 @@
 """The one table behind everything: how many rows of each class fall in each granule."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

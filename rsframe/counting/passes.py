@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -19,8 +19,6 @@ from rsframe.runtime.runtime import Runtime
 if TYPE_CHECKING:
     from distributed import Future
 
-Result = TypeVar("Result")
-
 
 def within(universe: Universe, runtime: Runtime) -> Universe:
     """The same rows, to be read within a memory limit, and by the workers of any cluster."""
@@ -31,14 +29,14 @@ def within(universe: Universe, runtime: Runtime) -> Universe:
     return replace(universe, runtime=runtime.local(), cluster=cluster)
 
 
-def run_pass(
+def run_pass[Result](
     universe: Universe, job: Callable[..., Result], *for_each_piece: Sequence[Any]
 ) -> list[Result]:
     """Call a job on each piece of the universe, in order. Without a cluster there is one piece."""
     if universe.cluster is not None:
         return list(universe.cluster.results(start_pass(universe, job, *for_each_piece)))
     with universe.reading():
-        return list(map(job, [universe], *for_each_piece))
+        return list(map(job, [universe], *for_each_piece, strict=True))
 
 
 def start_pass(
@@ -53,7 +51,9 @@ def start_pass(
     return cluster.start(name, partial(_on_piece, job, rowless), cluster.pieces, *for_each_piece)
 
 
-def _on_piece(job: Callable[..., Result], rowless: Universe, piece: Source, *rest: Any) -> Result:
+def _on_piece[Result](
+    job: Callable[..., Result], rowless: Universe, piece: Source, *rest: Any
+) -> Result:
     frame = piece.frame(rowless.needs)
     frame = frame.with_columns(rowless.prelude) if rowless.prelude else frame
     universe = replace(rowless, source=piece, frame=frame)

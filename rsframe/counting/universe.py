@@ -1,7 +1,5 @@
 """The rows and columns that a job is about, from the arguments that name them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from html import escape
 from textwrap import fill
-from typing import Any, TypeAlias
+from typing import Any
 
 import polars as pl
 
@@ -54,7 +54,7 @@ class Plot:
     """Whether a wide page has room for another beside it."""
 
 
-Block: TypeAlias = Heading | Prose | Points | Table | Plot | str | pl.DataFrame
+type Block = Heading | Prose | Points | Table | Plot | str | pl.DataFrame
 
 
 class Displayed:

@@ -13,7 +13,7 @@ from rsframe.display.spreadsheet import require_sheet_size, sink_csv, sink_workb
 from rsframe.errors import OptionError, listing
 from rsframe.io.atomic import PathLike, replacing, sink, sinking
 
-Frame = pl.DataFrame | pl.LazyFrame
+type Frame = pl.DataFrame | pl.LazyFrame
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """A column's values or bins, numbered."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise

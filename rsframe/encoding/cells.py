@@ -1,12 +1,10 @@
 """Small tables over a few attributes, and the fusing of several into one look-up."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import add
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -15,7 +13,7 @@ from numpy.typing import NDArray
 from rsframe.encoding.attribute import Slot
 from rsframe.encoding.packing import balanced, constant, narrowed, pack, unsigned
 
-LookUp: TypeAlias = Callable[[pl.Series, pl.Expr], pl.Expr]
+type LookUp = Callable[[pl.Series, pl.Expr], pl.Expr]
 
 CLASS_AXIS = -1
 """Stands for the attribute of an axis that has a cell for each class."""
@@ -66,7 +64,7 @@ class Axis(NamedTuple):
         return found
 
 
-Axes: TypeAlias = tuple[Axis, ...]
+type Axes = tuple[Axis, ...]
 
 
 def shape(axes: Axes) -> list[int]:

@@ -9,7 +9,7 @@ from rsframe.encoding.attribute import Attribute
 from rsframe.encoding.decision import Decision
 from rsframe.errors import DataError
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 _PARAMETERS = {
     "Datetime": ("time_unit", "time_zone"),

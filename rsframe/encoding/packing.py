@@ -1,7 +1,5 @@
 """Several small integers as one exact key, in mixed radix."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -7,7 +7,7 @@ import polars.selectors as cs
 from polars.datatypes import DataTypeClass
 from polars.io._expand_paths import _expand_paths
 
-Storage = dict[str, Any] | None
+type Storage = dict[str, Any] | None
 """Polars' `storage_options`."""
 
 _LAST_NANOSECOND = 2**63 - 1

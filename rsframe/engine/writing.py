@@ -1,11 +1,11 @@
 """The Parquet writer's unstable options."""
 
 from collections.abc import Callable
-from typing import IO, TypeAlias
+from typing import IO
 
 import polars as pl
 
-Footer: TypeAlias = dict[str, str] | Callable[[], dict[str, str]] | None
+type Footer = dict[str, str] | Callable[[], dict[str, str]] | None
 """Entries for a file's footer, or a function that gives them once all its rows are written."""
 
 # Left to itself, Polars would serve all the slices of a file from one read of the whole.

@@ -1,7 +1,5 @@
 """Each fold's training rows, in the form that the one fit takes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property

@@ -1,7 +1,5 @@
 """The ways of fitting that a cross-validation compares, and one fold's fit by each."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any

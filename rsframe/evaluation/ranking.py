@@ -5,8 +5,6 @@ are exact until there are too many different probabilities to keep. Then neighbo
 pooled, so the error is a small share of the rows, however tiny or close the probabilities are.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,11 +1,9 @@
 """What an evaluation found."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -31,7 +29,7 @@ _MOST_BINS = 10_000
 _MOST_CURVES = 8
 _BATCH_CELLS = 2**22
 
-Choice: TypeAlias = tuple[str | None, ...]
+type Choice = tuple[str | None, ...]
 """A method and a prior of a comparison. Where nothing is compared it is empty."""
 
 

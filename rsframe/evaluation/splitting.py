@@ -1,7 +1,5 @@
 """How a cross-validation splits its rows: at random, or by a column."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial

@@ -1,7 +1,5 @@
 """What scored rows come down to: counts that add up, so that no more than a batch is in memory."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import reduce

@@ -1,7 +1,5 @@
 """One predictor on labelled rows, with every class written as a code of the evaluation's."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -17,7 +17,7 @@ from rsframe.errors import WriteError
 from rsframe.io.locks import locked
 from rsframe.urls import is_url, shown
 
-PathLike = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 # The leading dot hides a file in progress from rsframe, Spark and shell globs.
 _IN_PROGRESS = re.compile(r"(\.rsframe-[0-9a-f]{16})\.(tmp|parts|lock)")
@@ -137,6 +137,6 @@ def rename(temporary: Path, target: Path) -> None:
 def _identity(path: PathLike) -> tuple[int, int] | None:
     try:
         status = Path(path).expanduser().stat()
-    except (OSError, ValueError, RuntimeError):
+    except OSError, ValueError, RuntimeError:
         return None
     return status.st_dev, status.st_ino

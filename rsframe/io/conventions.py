@@ -64,7 +64,7 @@ def conventions_of(frame: pl.LazyFrame, metadata: str | bytes | None = None) -> 
         notes = json.loads(metadata or "")
         described = {each.get("field_name", each["name"]): each for each in notes["columns"]}
         levels = notes["index_columns"]
-    except (ValueError, KeyError, TypeError):  # there is no entry, or pandas did not write it
+    except ValueError, KeyError, TypeError:  # there is no entry, or pandas did not write it
         described, levels = {}, []
     # Tools pass the entry on unchanged when they drop columns and rows, so it may be out of date.
     stored = [level for level in levels if isinstance(level, str) and level in schema]

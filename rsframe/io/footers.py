@@ -16,26 +16,26 @@ _BEYOND_POLARS = ("INTERVAL", "GEOMETRY", "GEOGRAPHY")
 _MOST_DIGITS = 38
 
 
-def parquet_footer(path: str) -> "FileMetaData | None":
+def parquet_footer(path: str) -> FileMetaData | None:
     """The footer, or None if it has a type that only Polars reads, such as Int128."""
     import pyarrow.parquet as pq
 
     with reading_file(path), Path(path).open("rb") as file:
         try:
             footer = pq.read_metadata(file)
-        except (ValueError, NotImplementedError):
+        except ValueError, NotImplementedError:
             return None
     if not footer.num_rows and (rows := sum(group_sizes(footer))):  # Polars would read none
         raise _unsupported(path, f"its footer says 0 rows and its row groups hold {rows:,}")
     return footer
 
 
-def group_sizes(footer: "FileMetaData") -> list[int]:
+def group_sizes(footer: FileMetaData) -> list[int]:
     """The rows in each row group."""
     return [footer.row_group(group).num_rows for group in range(footer.num_row_groups)]
 
 
-def are_alike(first: "FileMetaData", second: "FileMetaData") -> bool:
+def are_alike(first: FileMetaData, second: FileMetaData) -> bool:
     """Whether two files must have the same columns. Those of INT96 depend on the values too."""
     notes = first.metadata or {}
     if not first.schema.equals(second.schema) or notes != (second.metadata or {}):
@@ -45,7 +45,7 @@ def are_alike(first: "FileMetaData", second: "FileMetaData") -> bool:
     return b"ARROW:schema" in notes or all(leaf.physical_type != "INT96" for leaf in _leaves(first))
 
 
-def check_parquet(path: str, footer: "FileMetaData") -> None:
+def check_parquet(path: str, footer: FileMetaData) -> None:
     """Refuse, by name, a column on which Polars would panic or fail."""
     for column in _leaves(footer):
         logical = str(column.logical_type).partition("(")[0].upper()
@@ -55,24 +55,24 @@ def check_parquet(path: str, footer: "FileMetaData") -> None:
     _check_types(path, footer.schema.to_arrow_schema())
 
 
-def ipc_schema(path: str) -> "pa.Schema | None":
+def ipc_schema(path: str) -> pa.Schema | None:
     """The schema of an Arrow file, checked as `check_parquet` does, or None as for a footer."""
     import pyarrow as pa
 
     try:
         with pa.ipc.open_file(path) as file:
             schema = file.schema
-    except (ValueError, NotImplementedError):
+    except ValueError, NotImplementedError:
         return None
     _check_types(path, schema)
     return schema
 
 
-def _leaves(footer: "FileMetaData") -> Iterator[Any]:
+def _leaves(footer: FileMetaData) -> Iterator[Any]:
     return map(footer.schema.column, range(footer.num_columns))
 
 
-def _check_types(path: str, schema: "pa.Schema") -> None:
+def _check_types(path: str, schema: pa.Schema) -> None:
     for name, kind in zip(schema.names, schema.types, strict=True):
         if lacks_zone(kind):
             raise _unsupported(path, f"column {name!r} is {kind}")

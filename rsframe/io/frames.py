@@ -56,7 +56,7 @@ def convert(table: Any, *, index: bool = True) -> Converted:
     )
 
 
-def lacks_zone(arrow_type: "pa.DataType") -> bool:
+def lacks_zone(arrow_type: pa.DataType) -> bool:
     """Whether timestamps have an offset such as +05:30, for which Polars has no time zone."""
     return bool(_ODD_OFFSET.fullmatch(getattr(arrow_type, "tz", None) or ""))
 
@@ -143,7 +143,7 @@ def _from_dataset(dataset: Any) -> Converted:
     return Converted(conventions.applied(frame), conventions.nominal, files=files)
 
 
-def _readable(schema: "pa.Schema") -> "pa.Schema":
+def _readable(schema: pa.Schema) -> pa.Schema:
     for at, field in enumerate(schema):
         schema = schema.set(at, field.with_type(_zoned(field.type)))
     return schema

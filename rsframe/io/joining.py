@@ -17,7 +17,7 @@ from rsframe.io.parts import Part, Schema, scan_parts
 from rsframe.io.text import TextOptions, scan_files
 from rsframe.urls import shown
 
-Needs = Mapping[str, pl.DataType | None]
+type Needs = Mapping[str, pl.DataType | None]
 """The columns that a job uses, each with the dtype that a model knows it by, or None."""
 
 

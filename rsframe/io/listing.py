@@ -17,7 +17,7 @@ from rsframe.io.logged import refuse_logged
 from rsframe.io.text import EXCEL_SUFFIXES, TEXT_SUFFIXES
 from rsframe.urls import is_url, shown
 
-Format = Literal["parquet", "ipc", "json", "text"]
+type Format = Literal["parquet", "ipc", "json", "text"]
 
 _FORMATS: dict[str, Format] = {
     **dict.fromkeys((*TEXT_SUFFIXES, *EXCEL_SUFFIXES), "text"),

@@ -13,7 +13,7 @@ import polars as pl
 from rsframe.io.listing import is_hidden
 from rsframe.urls import is_url
 
-Partition = dict[str, str | None]
+type Partition = dict[str, str | None]
 
 _FOLDER = re.compile(r"([^=]+)=([^=]*)")
 _NULLS = ("__HIVE_DEFAULT_PARTITION__", "")

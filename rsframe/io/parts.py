@@ -21,7 +21,7 @@ from rsframe.urls import is_url, shown
 if TYPE_CHECKING:
     from pyarrow.parquet import FileMetaData
 
-Schema = dict[str, pl.DataType]
+type Schema = dict[str, pl.DataType]
 
 
 @dataclass(frozen=True)
@@ -146,7 +146,7 @@ def row_groups(part: Part) -> list[int] | None:
     return group_sizes(footer) if footer else None
 
 
-def _footer(part: Part) -> "FileMetaData | None":
+def _footer(part: Part) -> FileMetaData | None:
     return parquet_footer(part.path) if part.format == "parquet" and not is_url(part.path) else None
 
 

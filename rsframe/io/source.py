@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Protocol, TypeAlias, Unpack, cast
+from typing import Any, Protocol, Unpack, cast
 
 import polars as pl
 import polars.selectors as cs
@@ -111,7 +111,7 @@ class Source:
         frames = [run.conformed(schema) for run in runs]
         return _kept(frames[0] if len(frames) == 1 else pl.concat(frames), self.where)
 
-    def filtered(self, predicate: pl.Expr) -> "Source":
+    def filtered(self, predicate: pl.Expr) -> Source:
         """The same source with only the rows that pass a row-wise test, to which NaN is null."""
         for name in predicate.meta.root_names():
             if self.find(name) != name:
@@ -123,7 +123,7 @@ class Source:
             )
         return replace(self, where=predicate if self.where is None else self.where & predicate)
 
-    def pieces(self, at_least: int = 1, needs: Needs | None = None) -> list["Source"]:
+    def pieces(self, at_least: int = 1, needs: Needs | None = None) -> list[Source]:
         """The same rows in order, a file to a piece, each with the dtypes of `frame(needs)`.
 
         With fewer than `at_least` files, local Parquet files are cut between row groups.
@@ -137,7 +137,7 @@ class Source:
             replace(whole, parts=(cut,)) for part in whole.parts for cut in split_part(part, cuts)
         ]
 
-    def settled(self, needs: Needs | None = None) -> "Source":
+    def settled(self, needs: Needs | None = None) -> Source:
         """The source with the dtypes of `frame(needs)` fixed, and its text files surveyed once."""
         if self.data is not None:
             return self
@@ -191,7 +191,7 @@ class Source:
         return runs, self.schema | common_schema(runs, guided, {})
 
 
-SourceLike: TypeAlias = (
+type SourceLike = (
     Source
     | pl.DataFrame
     | pl.LazyFrame

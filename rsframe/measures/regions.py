@@ -1,7 +1,6 @@
 """Measures of a set's lower and upper approximations, and the class priors that they give."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import polars as pl
 
@@ -9,10 +8,8 @@ from rsframe.measures.rules import share
 
 PRIOR_KINDS = ("frequency", "rough_mass", "rough", "blended")
 
-Size = TypeVar("Size", pl.Expr, float)
 
-
-def dependency(positive: Size, total: Size) -> Size:
+def dependency[Size: (pl.Expr, float)](positive: Size, total: Size) -> Size:
     """γ: the rows in some positive region, as a share of all the rows."""
     return share(positive, total) if isinstance(positive, pl.Expr) else positive / total
 

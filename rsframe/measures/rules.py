@@ -64,7 +64,7 @@ class RuleCounts:
             self.support * as_float * self.total, self.matched * as_float * self.class_size
         )
 
-    def inverse(self) -> "RuleCounts":
+    def inverse(self) -> RuleCounts:
         """The counts of the rule "if class then granule"."""
         return replace(self, matched=self.class_size, class_size=self.matched)
 

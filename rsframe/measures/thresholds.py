@@ -1,18 +1,16 @@
 """Which region of a set a granule falls in, under each probabilistic rough-set model."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from fractions import Fraction
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any
 
 from rsframe.errors import OptionError
 from rsframe.options import require_number
 
 # Polars expressions and NumPy arrays share their operators, so one formula serves both.
-Amount: TypeAlias = Any
+type Amount = Any
 
 # A share this close to a threshold is on it. That absorbs the rounding of 0.9 to binary and of
 # fractional weights, and is still far below the step between two ratios of real counts.
@@ -173,7 +171,7 @@ class Thresholds:
 
 
 PAWLAK = Thresholds()
-ThresholdsLike: TypeAlias = Thresholds | tuple[float, float] | None
+type ThresholdsLike = Thresholds | tuple[float, float] | None
 
 
 def as_thresholds(thresholds: ThresholdsLike) -> Thresholds:

@@ -5,7 +5,7 @@ The analysis is imported on first use, so that `import rsframe` costs little mor
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 import polars as pl
 
@@ -21,8 +21,6 @@ if TYPE_CHECKING:
     from rsframe.namespace.windows import Weight
     from rsframe.prediction.options import ScoreOptions
 
-Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
-
 
 class CountOptions(TypedDict, total=False):
     """The arguments of `rs.granulate` that a lazy plan can take too."""
@@ -32,7 +30,7 @@ class CountOptions(TypedDict, total=False):
     discretize: Discretize
 
 
-class RoughFrame(Generic[Frame]):
+class RoughFrame[Frame: (pl.DataFrame, pl.LazyFrame)]:
     """Rough-set tables of a frame. On a LazyFrame they are plans, and nothing is read.
 
     The arguments are those of `rs.granulate` and of the `DecisionTable` method of the same name.

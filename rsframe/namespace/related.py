@@ -1,7 +1,5 @@
 """The `.rough` expressions under a relation, which hand their rows to the kernel in one batch."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np
@@ -23,7 +21,7 @@ from rsframe.namespace.windows import Windows
 from rsframe.runtime.progress import Advance
 from rsframe.runtime.runtime import Runtime
 
-Formula = Callable[[pl.Expr, pl.Expr], pl.Expr]
+type Formula = Callable[[pl.Expr, pl.Expr], pl.Expr]
 """From what the kernel found for each row, and the rows' weights, to the result."""
 
 _OUTSIDE, _INSIDE = 0, 1

@@ -5,12 +5,9 @@ formula inside the window, takes four times as long. So each window here is one 
 the formulas come after. An eager query runs a window again at each mention, so mentions are few.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from operator import truediv
-from typing import TypeAlias
 
 import polars as pl
 
@@ -23,8 +20,8 @@ from rsframe.errors import OptionError
 from rsframe.measures.rules import RuleCounts, divisor
 from rsframe.measures.weights import as_weight, guarded_total, guarded_weight
 
-By: TypeAlias = str | pl.Expr | Iterable[str | pl.Expr]
-Weight: TypeAlias = str | pl.Expr | None
+type By = str | pl.Expr | Iterable[str | pl.Expr]
+type Weight = str | pl.Expr | None
 
 _ALWAYS = "rsframe.always"
 

@@ -1,7 +1,7 @@
 """What a predictor computes, as plain data from which it can be written in another language."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import polars as pl
@@ -67,4 +67,4 @@ class VoteOfRules(NamedTuple):
     largest: int
 
 
-Formula: TypeAlias = SumOfTables | VoteOfRules
+type Formula = SumOfTables | VoteOfRules

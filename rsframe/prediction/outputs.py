@@ -1,17 +1,15 @@
 """The `outputs` and `prefix` options: which of a predictor's columns to give, and their names."""
 
 from collections.abc import Collection, Iterable, Mapping
-from typing import TypeAlias, TypeVar
 
 from rsframe.errors import ColumnError, OptionError, listing
 
-Outputs: TypeAlias = str | Iterable[str] | None
-Column = TypeVar("Column")
+type Outputs = str | Iterable[str] | None
 
 _NEEDED_OPTIONS = {"calibrated": "thresholds", "verdict": "thresholds", "reason_": "explain"}
 
 
-def chosen_outputs(
+def chosen_outputs[Column](
     offered: Mapping[str, Column], outputs: Outputs = None, prefix: str | None = ""
 ) -> dict[str, Column]:
     """The columns that `outputs` names, with or without the prefix, under their full names.

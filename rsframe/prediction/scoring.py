@@ -106,7 +106,7 @@ def _of_fields(
     if absent := [name for name in names if name not in schema]:
         raise ColumnError(f"The struct lacks {listing(absent)}. It has {listing(schema)}.")
     typed = [(column(n) if is_bypassed else pl.field(places[n]), schema[n]) for n in names]
-    inputs = list(map(matched, attributes, typed))
+    inputs = list(map(matched, attributes, typed, strict=True))
     for attribute, (_, found) in zip(attributes, inputs, strict=True):
         require_match(attribute.name, found, attribute.dtype if attribute.size else found)
     return _formula(predictor, inputs, pl.field, listed, **options)

@@ -9,7 +9,7 @@ from rsframe.columns import numbered
 from rsframe.encoding.cells import LookUp
 from rsframe.encoding.packing import balanced
 
-Operator = Callable[[pl.Expr, pl.Expr], pl.Expr]
+type Operator = Callable[[pl.Expr, pl.Expr], pl.Expr]
 
 # Reading a field costs Polars a copy of its struct's dtype, so many keys go into several structs.
 _BLOCK = 48
@@ -37,16 +37,18 @@ class Stages:
 
         def of(rows: Sequence[Sequence[pl.Series]], keys: Sequence[pl.Expr]) -> list[pl.Expr]:
             columns = zip(*rows, strict=True)
-            return [balanced(operator, list(map(self.look_up, each, keys))) for each in columns]
+            return [
+                balanced(operator, list(map(self.look_up, each, keys, strict=True)))
+                for each in columns
+            ]
 
         if len(keys) <= _BLOCK or not tables[0]:
             return self.add(of(tables, self.add(keys)))
         own, blocks = [pl.field(str(at)) for at in range(_BLOCK)], []
         for start in range(0, len(keys), _BLOCK):
             some = slice(start, start + _BLOCK)
-            blocks.append(
-                pl.struct(numbered(keys[some])).struct.eval(numbered(of(tables[some], own)))
-            )
+            results = of(tables[some], own[: len(keys[some])])
+            blocks.append(pl.struct(numbered(keys[some])).struct.eval(numbered(results)))
         blocks = self.add(blocks)
         return self.add(
             [

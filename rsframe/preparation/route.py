@@ -1,7 +1,5 @@
 """From a source and the arguments that name its columns, to the attributes that a job counts."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any

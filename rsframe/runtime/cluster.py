@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from operator import getitem
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 import polars as pl
@@ -26,8 +26,7 @@ from rsframe.urls import shown
 if TYPE_CHECKING:
     from distributed import Client, Future
 
-Finish: TypeAlias = Callable[[pl.LazyFrame], pl.LazyFrame]
-Task = TypeVar("Task")
+type Finish = Callable[[pl.LazyFrame], pl.LazyFrame]
 
 # These two keep each task to a few hundred megabytes.
 _PIECE_CELLS = 100_000_000
@@ -54,7 +53,7 @@ def has_other_users(client: Client) -> bool:
         return set(client.run(os.geteuid).values()) != {os.geteuid()}
 
 
-def run_each(
+def run_each[Task](
     client: Client, name: str, job: Callable[[Task], Any], tasks: Iterable[Task]
 ) -> Iterator[Any]:
     """Run tasks that write files, and yield each one's result as it finishes."""

@@ -4,12 +4,11 @@ import re
 from contextlib import AbstractContextManager, nullcontext, suppress
 from numbers import Real
 from pathlib import Path
-from typing import TypeAlias
 
 from rsframe.engine import settings
 from rsframe.errors import OptionError
 
-MemoryLimit: TypeAlias = str | float | None
+type MemoryLimit = str | float | None
 """Bytes, or text such as "2GB" or "1.5 GiB"."""
 
 LEAST_LIMIT = 500_000_000

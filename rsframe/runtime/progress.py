@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from rich.live import Live
     from rich.table import Table
 
-Advance = Callable[[int], None]
+type Advance = Callable[[int], None]
 
 # A job that ends within this many seconds draws nothing, and never imports rich.
 _DELAY = 0.7

@@ -1,7 +1,5 @@
 """An attribute's column in a query: its codes, and whether it meets a rule's clause."""
 
-from __future__ import annotations
-
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -10,9 +10,9 @@ from rsframe.sql.query import Query
 from rsframe.sql.spelling import double, type_name
 
 # A rule with the condition under which a row matches it.
-Matched = tuple[str, VotingRule]
+type Matched = tuple[str, VotingRule]
 # What rules conclude: a class, and their `union`.
-Conclusion = tuple[int, int]
+type Conclusion = tuple[int, int]
 
 _NO_MATCH = -1
 

@@ -14,7 +14,7 @@ from rsframe.sql.expressions import case, chained, greatest
 from rsframe.sql.query import Query
 from rsframe.sql.spelling import double, type_name
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 # Stands for the log of 0, because not every database has infinities.
 _IMPOSSIBLE = -1e30

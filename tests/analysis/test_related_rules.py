@@ -41,7 +41,7 @@ def relates(other, row, roles, missing):
             return missing == "any" or x == y
         return {"gain": y >= x, "cost": y <= x, "within": abs(y - x) <= 1, "equal": y == x}[role]
 
-    return all(map(on, other, row, roles))
+    return all(map(on, other[:-1], row[:-1], roles, strict=True))
 
 
 def fired(algorithm, frame):

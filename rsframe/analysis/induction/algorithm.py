@@ -1,7 +1,5 @@
 """A decision algorithm: if-then rules with their measures on the whole table."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Unpack, overload
@@ -85,7 +83,7 @@ class DecisionAlgorithm(Displayed):
             wording.conclusions_in_words(self._rule_set),
         ]
         given, concluded = sides[::-1] if self.inverted else sides
-        return list(map(sentence, given, concluded, measures.select(shown).to_dicts()))
+        return list(map(sentence, given, concluded, measures.select(shown).to_dicts(), strict=True))
 
     def filters(self) -> list[pl.Expr]:
         """For each rule, a Polars expression that is true for the rows that it matches.

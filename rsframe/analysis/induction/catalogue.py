@@ -1,7 +1,5 @@
 """Every condition that a rule can gain, all counted in one pass over the entries."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

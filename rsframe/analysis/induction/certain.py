@@ -99,7 +99,7 @@ class CertainSearch:
             needed = reduce(and_, (sets[at] for at in sets if at not in spare), left | others)
             before = accumulate((sets[at] for at in spare[:-1]), and_, initial=needed)
             after = [*accumulate((sets[at] for at in spare[:0:-1]), and_, initial=needed)][::-1]
-            without = zip(spare, map(and_, before, after), strict=False)
+            without = zip(spare, map(and_, before, after, strict=True), strict=False)
             gains = {at: wide.bit_count() for at, wide in without if not wide & others}
             if not gains:
                 return list(sets)

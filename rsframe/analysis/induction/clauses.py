@@ -1,7 +1,5 @@
 """Conditions in a column's own values, from which words, Polars filters and SQL are all made."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Numbers and dates that rules compare with, where a table only lists them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

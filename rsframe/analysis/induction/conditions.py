@@ -1,9 +1,7 @@
 """Conditions, premises and rules, in the codes of a table's attributes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -52,7 +50,7 @@ class Condition(NamedTuple):
         return Condition(self.attribute, low, high, tuple(also))
 
 
-Premise: TypeAlias = tuple[Condition, ...]
+type Premise = tuple[Condition, ...]
 
 
 class Rule(NamedTuple):

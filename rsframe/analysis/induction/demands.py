@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from rsframe.measures.thresholds import reaches
 
-Weights: TypeAlias = tuple[float, float]  # inside the class, and outside it
+type Weights = tuple[float, float]  # inside the class, and outside it
 
 # A rule with this share of its class is worth reading even where the rows are too few to be sure.
 _PROMINENT = 0.1

@@ -49,7 +49,7 @@ class RulePredictor:
     def formula(self) -> VoteOfRules:
         rule_set = self.rule_set
         numbers = rule_set.labels, rule_set.unions, self.votes, self.certainties
-        rules = map(VotingRule, rule_set.clauses, *(each.tolist() for each in numbers))
+        rules = map(VotingRule, rule_set.clauses, *(each.tolist() for each in numbers), strict=True)
         return VoteOfRules(list(rules), rule_set.order, rule_set.largest)
 
     def outputs(

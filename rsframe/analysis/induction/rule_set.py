@@ -1,7 +1,5 @@
 """Rules with their counts on a table: all that a decision algorithm holds and saves."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace

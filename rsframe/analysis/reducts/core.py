@@ -1,18 +1,20 @@
 """What is lost when one attribute is taken away from all the others."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 
-from rsframe.analysis.reducts.goal import Goal, Unsettled
+from rsframe.analysis.reducts.goal import Goal
 from rsframe.measures.regions import dependency
 from rsframe.runtime.progress import Advance
 
 
-def core(criterion: Goal[Unsettled], advance: Advance = lambda _: None) -> list[int]:
+def core[Unsettled: Sized](
+    criterion: Goal[Unsettled], advance: Advance = lambda _: None
+) -> list[int]:
     """The attributes that every reduct holds."""
     return [attribute for attribute, _ in _indispensable(criterion, advance)]
 
 
-def significance(gamma: Goal[Unsettled], advance: Advance) -> list[float]:
+def significance[Unsettled: Sized](gamma: Goal[Unsettled], advance: Advance) -> list[float]:
     """For each attribute, γ of all the attributes less γ of the others."""
     falls = [0.0] * gamma.n_attributes
     for attribute, unsettled in _indispensable(gamma, advance):
@@ -20,7 +22,9 @@ def significance(gamma: Goal[Unsettled], advance: Advance) -> list[float]:
     return falls
 
 
-def _indispensable(criterion: Goal[Unsettled], advance: Advance) -> Iterator[tuple[int, Unsettled]]:
+def _indispensable[Unsettled: Sized](
+    criterion: Goal[Unsettled], advance: Advance
+) -> Iterator[tuple[int, Unsettled]]:
     """Each attribute that the others cannot replace, with the rows that they leave unsettled."""
 
     # Halving shares the refinements, so m attributes take m log m passes and not m².

@@ -5,8 +5,6 @@ class or "mixed" for dependency. A subset keeps the criterion exactly if and onl
 merges granules of different signatures, so exact answers never rest on comparing sums of floats.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

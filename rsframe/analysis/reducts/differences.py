@@ -5,10 +5,7 @@ granules that agree on much. On a long table those are found by refining the gra
 are small, and not by comparing every pair.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +13,7 @@ from numpy.typing import NDArray
 from rsframe.analysis.reducts.criterion import Criterion
 from rsframe.analysis.reducts.partition import Ints, Partition
 
-Sets: TypeAlias = NDArray[np.uint32]
+type Sets = NDArray[np.uint32]
 """A column of 32-bit words for each set, with a bit for each attribute."""
 
 # Pairs are compared once there are this few, for each entry or in all.

@@ -1,18 +1,15 @@
 """What the searches for attributes need to know of the thing that a reduct keeps."""
 
 from collections.abc import Callable, Sequence, Sized
-from typing import Protocol, TypeAlias, TypeVar
+from typing import Protocol
 
 from rsframe.measures.thresholds import Thresholds
 
-Unsettled = TypeVar("Unsettled", bound=Sized)
-"""The rows on which some attributes do worse than all of them. Empty if there are none."""
-
-Choose: TypeAlias = Callable[[Unsettled, list[int], int], Sequence[int]]
+type Choose[Unsettled: Sized] = Callable[[Unsettled, list[int], int], Sequence[int]]
 """The attributes to add next, given what is unsettled, those chosen, and the room for more."""
 
 
-class Goal(Protocol[Unsettled]):
+class Goal[Unsettled: Sized](Protocol):
     """A criterion as a loss, which all the attributes together make as small as it can be."""
 
     @property

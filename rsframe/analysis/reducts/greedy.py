@@ -2,13 +2,13 @@
 
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 
 import numpy as np
 
 from rsframe.analysis.reducts.criterion import Criterion, entropy_losses
-from rsframe.analysis.reducts.goal import Choose, Goal, Unsettled
+from rsframe.analysis.reducts.goal import Choose, Goal
 from rsframe.analysis.reducts.held_out import Effort, LeaveOneOut, first_least, margin
 from rsframe.analysis.reducts.partition import Partition, Tallies
 from rsframe.counting.arrays import CountArrays
@@ -37,7 +37,7 @@ def preserving_search(criterion: Criterion, tolerance: float, most: int) -> Sele
     return greedy_search(criterion, Chooser(criterion), tolerance, most)
 
 
-def greedy_search(
+def greedy_search[Unsettled: Sized](
     goal: Goal[Unsettled], choose: Choose[Unsettled], tolerance: float, most: int
 ) -> Selection:
     """Few attributes that give up at most the share `tolerance` of the criterion's gain."""
@@ -49,7 +49,7 @@ def greedy_search(
     return Selection(chosen, [floor + goal.excess(part) for part in parts], stopped)
 
 
-def grown_and_pruned(
+def grown_and_pruned[Unsettled: Sized](
     goal: Goal[Unsettled], choose: Choose[Unsettled], tolerance: float = 0, most: int = sys.maxsize
 ) -> tuple[list[int], list[Unsettled], bool]:
     """Add attributes until they are enough, then drop those that are not needed.

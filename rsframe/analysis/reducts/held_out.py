@@ -5,8 +5,6 @@ and scored by log loss. An attribute that only tells rows apart leaves each row 
 to learn from, so it makes this loss worse, where it would make entropy or γ better.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace

@@ -4,16 +4,13 @@ A hitting set holds an element of each given set. It is minimal if each of its e
 only one that hits some set, which is then *critical* for that element.
 """
 
-from __future__ import annotations
-
 import random
 from collections.abc import Iterator
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-Node: TypeAlias = tuple[tuple[int, ...], list[int], int, int]
+type Node = tuple[tuple[int, ...], list[int], int, int]
 """The chosen elements, the critical sets of each, the sets not yet hit, and the elements left."""
 
 # The size of the search is judged from so many nodes at each depth.

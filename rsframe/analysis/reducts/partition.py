@@ -1,20 +1,18 @@
 """Granules as one number for each entry of the counts, refined an attribute at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rsframe.counting.arrays import CountArrays
 
-Ints: TypeAlias = NDArray[np.integer[Any]]
-Floats: TypeAlias = NDArray[np.float64]
-Mask: TypeAlias = NDArray[np.bool_]
+type Ints = NDArray[np.integer[Any]]
+type Floats = NDArray[np.float64]
+type Mask = NDArray[np.bool_]
 
 # Direct addressing beats sorting while the keys span at most this many slots for each entry.
 _DENSE_SLOTS = 3

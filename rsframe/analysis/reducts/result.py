@@ -1,7 +1,5 @@
 """A reduct, with the story of its search."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

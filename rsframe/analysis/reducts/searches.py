@@ -1,6 +1,7 @@
 """The searches for attributes, from their options to results under the attributes' names."""
 
 import math
+from collections.abc import Sized
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import polars as pl
 from rsframe.analysis.reducts import core as indispensable
 from rsframe.analysis.reducts.criterion import Criterion
 from rsframe.analysis.reducts.exhaustive import all_reducts, some_reducts
-from rsframe.analysis.reducts.goal import Choose, Goal, Unsettled
+from rsframe.analysis.reducts.goal import Choose, Goal
 from rsframe.analysis.reducts.greedy import (
     Selection,
     greedy_search,
@@ -47,7 +48,7 @@ def core(criterion: Goal[Any], names: list[str], runtime: Runtime) -> list[str]:
         return [names[at] for at in indispensable.core(criterion, advance)]
 
 
-def reduct(
+def reduct[Unsettled: Sized](
     criterion: Goal[Unsettled],
     choose: Choose[Unsettled],
     names: list[str],

@@ -4,11 +4,8 @@ A block covers a few thousand columns. For each attribute and value it keeps one
 column that the value relates to, and a row of the matrix is the AND of its attributes' bit sets.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +13,8 @@ from numpy.typing import NDArray
 from rsframe.analysis.reducts.partition import Ints, Mask
 from rsframe.analysis.relations.reach import Reach
 
-Words: TypeAlias = NDArray[np.uint64]
-Comparison: TypeAlias = tuple[Reach, Ints]
+type Words = NDArray[np.uint64]
+type Comparison = tuple[Reach, Ints]
 """An attribute's reach, and its code in each entry."""
 
 WORD_BITS = 64

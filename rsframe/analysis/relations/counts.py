@@ -1,7 +1,5 @@
 """A table's counts with a relation applied to them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace

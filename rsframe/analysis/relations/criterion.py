@@ -1,7 +1,5 @@
 """γ under a relation, as the criterion that the searches for attributes keep."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

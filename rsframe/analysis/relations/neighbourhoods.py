@@ -1,7 +1,5 @@
 """The rows related to each row, summed up by class."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """A relation in terms of codes: the values of an attribute that each of its values relates to."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

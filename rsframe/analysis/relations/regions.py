@@ -1,7 +1,5 @@
 """Membership, regions and γ, with each row's neighbourhood in place of its granule."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

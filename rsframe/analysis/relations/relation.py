@@ -1,19 +1,17 @@
 """Which rows count as related to a row, attribute by attribute."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
-from typing import Any, TypeAlias
+from typing import Any
 
 from rsframe.errors import OptionError, listing
 from rsframe.options import require_choice, require_number
 
-Radius: TypeAlias = float | Decimal | timedelta
-Order: TypeAlias = Iterable[Any] | Mapping[str, Iterable[Any]]
+type Radius = float | Decimal | timedelta
+type Order = Iterable[Any] | Mapping[str, Iterable[Any]]
 
 
 @dataclass(frozen=True, init=False, repr=False)

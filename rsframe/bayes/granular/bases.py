@@ -6,8 +6,6 @@ are the patterns, from a plain trend to the finest wiggle, and its eigenvalues s
 pattern to expect.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -156,7 +154,7 @@ class Bases:
                 for at in attributes
             ]
             if math.prod(cells) <= self._most_cells:
-                return tuple(map(self._basis, attributes, cells))
+                return tuple(map(self._basis, attributes, cells, strict=True))
         return None
 
     def _basis(self, at: int, most: int) -> Basis:

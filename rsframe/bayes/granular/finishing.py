@@ -1,7 +1,5 @@
 """From a fit to the tables of a model: small, centred and rounded."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

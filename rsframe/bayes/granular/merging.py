@@ -1,7 +1,5 @@
 """Merge the neighbouring cells of a table that say the same."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The sample in a form that does not depend on how its rows were ordered or weighted."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -14,8 +12,8 @@ from rsframe.counting.cells import CodedRows
 from rsframe.counting.sample import Sample
 from rsframe.preparation.repeats import repeats_are_copies
 
-Floats = NDArray[np.floating[Any]]
-Integers = NDArray[np.integer[Any]]
+type Floats = NDArray[np.floating[Any]]
+type Integers = NDArray[np.integer[Any]]
 
 FOLDS = 5
 # Single precision could not follow the evidence of more rows than this.

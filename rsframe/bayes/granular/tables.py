@@ -3,8 +3,6 @@
 Arrays have the logits on their first axis, and cells or patterns, flattened, on their second.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -25,7 +23,7 @@ SINGLE_TRUST = 1.0
 GROUP_TRUST = 0.15
 SOLVER_STEPS = 3
 
-Pairs = NDArray[np.complex64]
+type Pairs = NDArray[np.complex64]
 
 _TRIAL_VARIANCES = (4.0 ** np.arange(-3, 4)).astype(np.float32)
 

@@ -1,7 +1,5 @@
 """Folds for cross-validation: where each row is held out, and what each fold may learn from."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -24,7 +22,7 @@ FOLD = "fold"
 ROW = "row"
 MAX_FOLDS = 1_000
 
-Integers = NDArray[np.int64]
+type Integers = NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False)

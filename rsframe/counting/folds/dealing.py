@@ -1,7 +1,5 @@
 """Random folds, dealt by class and position as the rows stream past."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property

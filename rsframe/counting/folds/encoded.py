@@ -1,7 +1,5 @@
 """The source's rows, encoded once for all the folds, and the counts that the folds share."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Attributes that read one shared coding of a column, though each fold has its own cuts."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 

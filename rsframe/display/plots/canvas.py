@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from textwrap import wrap
-from typing import Any, TypeAlias
+from typing import Any
 
 from rsframe.display.text import number, printable
 from rsframe.errors import OptionError, import_extra
 
-Figure: TypeAlias = Any
+type Figure = Any
 """A `plotly.graph_objects.Figure`. Plotly is optional, and has no type annotations."""
 
 INK, GREY, FAINT = "#1f2933", "#9aa5b1", "#e9edf1"

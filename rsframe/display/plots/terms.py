@@ -132,6 +132,6 @@ def _hovers(cells: pl.DataFrame, attributes: Sequence[str]) -> list[str]:
     labels = cells[:, : len(attributes)].iter_rows()
     figures = cells.select("score", "rows", "rate").iter_rows(named=True)
     return [
-        hover(map("{}: {}".format, attributes, label), measures)
+        hover(map("{}: {}".format, attributes, label, strict=True), measures)
         for label, measures in zip(labels, figures, strict=True)
     ]

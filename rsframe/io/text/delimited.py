@@ -22,7 +22,7 @@ _SEPARATORS = "\t;,|"
 _DECLARATION = re.compile(r"sep=(.)[\r\n]")
 _LONGEST_CELL = 1 << 26
 
-Line = tuple[int, str]
+type Line = tuple[int, str]
 """A line's number, counted from 1, and its text."""
 
 

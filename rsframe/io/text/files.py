@@ -66,7 +66,7 @@ class TextFile:
         header = self.header
         return self.separator, header.lines, header.width, header.index, *header.names.items()
 
-    def without_footer(self, rows: int) -> "TextFile":
+    def without_footer(self, rows: int) -> TextFile:
         """The file without its last `rows` rows that are not blank."""
         if not rows or self.height is not None:
             return self

@@ -38,7 +38,7 @@ class Profile:
         if len(self.values[kind]) <= MOST_VALUES:
             self.values[kind].update(values)
 
-    def add(self, other: "Profile") -> None:
+    def add(self, other: Profile) -> None:
         """Take in the same column of other files."""
         for kind, rows in other.rows.items():
             self.note(kind, rows, other.values[kind])

@@ -21,7 +21,7 @@ from rsframe.io.text.options import TextOptions, as_list, spell
 from rsframe.io.text.profile import Contents, Profile, profile_cells
 from rsframe.io.text.readings import TEXT, AmbiguityError, Evidence, Reading, choose_reading
 
-Group = tuple[list[TextFile], Contents]
+type Group = tuple[list[TextFile], Contents]
 """Files of one layout, with what they hold."""
 
 

@@ -1,7 +1,5 @@
 """How a search for segments reads each attribute: as values, as ranges, or both."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial

@@ -1,7 +1,5 @@
 """Count the groups that a search found on the whole table, and test them on the held-out rows."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

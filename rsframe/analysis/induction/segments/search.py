@@ -83,7 +83,7 @@ class GroupSearch:
         for _ in range(1, self._conditions):
             level = {g for _, premise in beam[:_BEAM] for g in self._narrowed(premise).clear}
             best = {premise: quality for quality, premise in sorted(level)}
-            beam = sorted(map(Group, best.values(), best), reverse=True)
+            beam = sorted(map(Group, best.values(), best, strict=True), reverse=True)
             found += beam
         chosen = None
         for group in sorted(found, reverse=True)[:_TRIES]:

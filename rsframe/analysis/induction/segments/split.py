@@ -1,7 +1,5 @@
 """The part of a table's rows that a search may see. The rest are held out to test its results."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 
