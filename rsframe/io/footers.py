@@ -1,5 +1,7 @@
 """What pyarrow can tell of a local file from its footer, and Polars cannot."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

@@ -1,5 +1,7 @@
 """Tables of pandas, Arrow and plain Python as Polars frames."""
 
+from __future__ import annotations
+
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized

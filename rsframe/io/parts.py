@@ -1,5 +1,7 @@
 """One data file: its columns, its scan, and its ranges of rows."""
 
+from __future__ import annotations
+
 import glob
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace

@@ -10,7 +10,11 @@ type Choose[Unsettled: Sized] = Callable[[Unsettled, list[int], int], Sequence[i
 
 
 class Goal[Unsettled: Sized](Protocol):
-    """A criterion as a loss, which all the attributes together make as small as it can be."""
+    """A criterion as a loss, which all the attributes together make as small as it can be.
+
+    `Unsettled` holds the rows on which some attributes do worse than all of them. It is empty if
+    there are none.
+    """
 
     @property
     def name(self) -> str:
